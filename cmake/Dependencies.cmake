@@ -1,0 +1,98 @@
+# Third-party packages: the system's copy if there is one, else a pinned version from upstream.
+
+include(FetchContent)
+
+# weft_require(concurrentqueue | GTest | benchmark | nlohmann_json)
+# The first sets WEFT_CONCURRENTQUEUE_INCLUDE_DIR; the others define their usual targets.
+function(weft_require package)
+  # Lets the plain variables below override a fetched project's option()s without entering the cache.
+  set(CMAKE_POLICY_DEFAULT_CMP0077 NEW)
+  cmake_language(CALL weft_require_${package})
+endfunction()
+
+# weft_fetch(<name> URL <git url> TAG <tag> DEBIAN <packages> FOLDER <cache variable> [SOURCE_SUBDIR <dir>])
+# Sets <name>_SOURCE_DIR.
+function(weft_fetch name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "URL;TAG;DEBIAN;FOLDER;SOURCE_SUBDIR" "")
+  string(TOUPPER "FETCHCONTENT_SOURCE_DIR_${name}" source_override)
+  if(NOT ${source_override} AND NOT EXISTS "${FETCHCONTENT_BASE_DIR}/${name}-src/.git")
+    # FetchContent's own failure is fatal and names no cure, so ask first.
+    find_package(Git QUIET)
+    set(reason "git is not installed")
+    if(Git_FOUND)
+      execute_process(COMMAND "${GIT_EXECUTABLE}" ls-remote --exit-code "${arg_URL}" "${arg_TAG}"
+        TIMEOUT 30 RESULT_VARIABLE failed OUTPUT_QUIET ERROR_QUIET)
+      set(reason "${arg_URL} cannot be reached")
+    endif()
+    if(NOT Git_FOUND OR failed)
+      message(FATAL_ERROR
+        "weft needs ${name}. It is not installed, and ${arg_TAG} cannot be fetched: ${reason}. Do one of these:\n"
+        "  install it (on Debian and Ubuntu: apt-get install ${arg_DEBIAN})\n"
+        "  name an installed copy with -D${arg_FOLDER}=<folder>\n"
+        "  name a copy of its sources with -D${source_override}=<folder>\n")
+    endif()
+    message(STATUS "weft: fetching ${name} ${arg_TAG}")
+  endif()
+  FetchContent_Declare(${name}
+    GIT_REPOSITORY "${arg_URL}" GIT_TAG "${arg_TAG}" GIT_SHALLOW ON SOURCE_SUBDIR "${arg_SOURCE_SUBDIR}")
+  FetchContent_MakeAvailable(${name})
+  set(${name}_SOURCE_DIR "${${name}_SOURCE_DIR}" PARENT_SCOPE)
+endfunction()
+
+# A folder and not a target: a static library exports even its private targets, and users must not need this one.
+function(weft_require_concurrentqueue)
+  find_path(WEFT_CONCURRENTQUEUE_INCLUDE_DIR concurrentqueue.h
+    PATH_SUFFIXES concurrentqueue concurrentqueue/moodycamel moodycamel
+    DOC "The folder that holds moodycamel's concurrentqueue.h")
+  if(NOT WEFT_CONCURRENTQUEUE_INCLUDE_DIR)
+    # A SOURCE_SUBDIR that does not exist keeps its CMakeLists.txt, and so its install rules, out of the build.
+    weft_fetch(concurrentqueue URL https://github.com/cameron314/concurrentqueue.git TAG v1.0.4
+      DEBIAN libconcurrentqueue-dev FOLDER WEFT_CONCURRENTQUEUE_INCLUDE_DIR SOURCE_SUBDIR headers-only)
+    set_property(CACHE WEFT_CONCURRENTQUEUE_INCLUDE_DIR PROPERTY VALUE "${concurrentqueue_SOURCE_DIR}")
+  endif()
+  if(NOT EXISTS "${WEFT_CONCURRENTQUEUE_INCLUDE_DIR}/concurrentqueue.h")
+    message(FATAL_ERROR
+      "WEFT_CONCURRENTQUEUE_INCLUDE_DIR is ${WEFT_CONCURRENTQUEUE_INCLUDE_DIR}, which holds no concurrentqueue.h.")
+  endif()
+endfunction()
+
+function(weft_require_GTest)
+  if(NOT TARGET GTest::gtest_main)
+    find_package(GTest CONFIG QUIET)
+  endif()
+  if(NOT TARGET GTest::gtest_main)
+    set(INSTALL_GTEST OFF)
+    weft_fetch(googletest URL https://github.com/google/googletest.git TAG v1.15.2
+      DEBIAN "libgtest-dev libgmock-dev" FOLDER GTest_ROOT)
+  endif()
+  if(NOT TARGET GTest::gmock)
+    message(FATAL_ERROR "weft's tests need GoogleMock, which the GoogleTest in ${GTest_DIR} lacks. "
+      "Install it (on Debian and Ubuntu: apt-get install libgmock-dev).")
+  endif()
+endfunction()
+
+function(weft_require_benchmark)
+  if(NOT TARGET benchmark::benchmark)
+    find_package(benchmark CONFIG QUIET)
+  endif()
+  if(NOT TARGET benchmark::benchmark)
+    set(BENCHMARK_ENABLE_INSTALL OFF)
+    set(BENCHMARK_ENABLE_TESTING OFF)
+    set(BENCHMARK_ENABLE_WERROR OFF)
+    weft_fetch(benchmark URL https://github.com/google/benchmark.git TAG v1.9.1
+      DEBIAN libbenchmark-dev FOLDER benchmark_ROOT)
+    # Keeps weft's warnings out of its header.
+    set_property(TARGET benchmark PROPERTY INTERFACE_SYSTEM_INCLUDE_DIRECTORIES "${benchmark_SOURCE_DIR}/include")
+  endif()
+endfunction()
+
+function(weft_require_nlohmann_json)
+  if(NOT TARGET nlohmann_json::nlohmann_json)
+    find_package(nlohmann_json CONFIG QUIET)
+  endif()
+  if(NOT TARGET nlohmann_json::nlohmann_json)
+    set(JSON_SystemInclude ON)
+    weft_fetch(nlohmann_json URL https://github.com/nlohmann/json.git TAG v3.11.3
+      DEBIAN nlohmann-json3-dev FOLDER nlohmann_json_ROOT)
+  endif()
+endfunction()

@@ -1,0 +1,27 @@
+# What weft's own targets have in common.
+
+include(GNUInstallDirs)
+
+function(weft_warnings target)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow -Wconversion)
+  if(WEFT_WERROR)
+    target_compile_options(${target} PRIVATE -Werror)
+  endif()
+endfunction()
+
+# weft_library(<target> EXPORT_NAME <name> SOURCES <file>...)
+# An installed static library, known to users as weft::<name>, whose public headers are in ./include.
+function(weft_library target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" EXPORT_NAME SOURCES)
+  add_library(${target} STATIC ${arg_SOURCES})
+  add_library(weft::${arg_EXPORT_NAME} ALIAS ${target})
+  # Position-independent, so that users can link it into a shared library.
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${arg_EXPORT_NAME} POSITION_INDEPENDENT_CODE ON)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_include_directories(${target} PUBLIC
+    "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>"
+    "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
+  weft_warnings(${target})
+  install(TARGETS ${target} EXPORT weft-targets)
+  install(DIRECTORY include/ TYPE INCLUDE)
+endfunction()
