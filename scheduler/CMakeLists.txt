@@ -1,0 +1,22 @@
+weft_library(weft_scheduler EXPORT_NAME scheduler SOURCES
+  src/coroutine_scheduler.cpp
+  src/crew.cpp
+  src/global_queue.cpp
+  src/object_pool.cpp
+  src/parker.cpp
+  src/report.cpp
+  src/scheduler_state.cpp
+  src/spin_lock.cpp
+  src/worker.cpp
+  src/worker_idle.cpp
+  src/worker_search.cpp)
+
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  target_sources(weft_scheduler PRIVATE src/os/cgroup.cpp src/os/linux.cpp)
+else()
+  target_sources(weft_scheduler PRIVATE src/os/portable.cpp)
+endif()
+
+weft_require(concurrentqueue)
+target_include_directories(weft_scheduler SYSTEM PRIVATE "${WEFT_CONCURRENTQUEUE_INCLUDE_DIR}")
+target_link_libraries(weft_scheduler PUBLIC Threads::Threads)

@@ -1,0 +1,159 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <stdexcept>
+#include <string>
+#include <type_traits>
+#include <utility>
+#include <weft/scheduler/duration.hpp>
+#include <weft/scheduler/object_pool.hpp>
+#include <weft/scheduler/report.hpp>
+#include <weft/scheduler/runnable.hpp>
+
+namespace weft {
+
+namespace detail {
+class SchedulerState;
+}
+
+/// The CPUs that this process may use, honouring its affinity mask and its cgroup's quota.
+std::size_t usable_cpus();
+
+/// usable_cpus(), but at least 2.
+std::size_t default_core_threads();
+
+struct SchedulerOptions {
+  /// How many CPU tasks run at once.
+  std::size_t core_threads = default_core_threads();
+  /// The most threads, for CPU and blocking tasks together. Past it, tasks wait for a thread.
+  std::size_t max_threads = 4096;
+  /// How long a thread above the core count stays idle before it retires.
+  Duration keep_alive = std::chrono::seconds(60);
+  /// Threads are named NAME-1, NAME-2 and so on.
+  std::string name = "weft";
+};
+
+enum class TaskKind : std::uint8_t {
+  Cpu,       ///< Runs under one of the `core_threads` permits.
+  Blocking,  ///< Gets a thread of its own, and holds no permit.
+};
+
+/// Where a worker puts a task that it dispatches. From any other thread, every task goes to a global queue.
+enum class Placement : std::uint8_t {
+  Child,    ///< On its deque: it runs the newest first, and thieves take the oldest.
+  Woken,    ///< In its slot: it runs next, and is stolen only if this worker is stuck.
+  Shared,   ///< In the global queue.
+  Handoff,  ///< Next on this thread, with no wake-up. Only as the last act of Runnable::run_on_worker().
+  Yield,    ///< Behind the tasks that are waiting. Only as the last act of Runnable::run_on_worker().
+};
+
+/// Thrown for a task dispatched after shutdown began. The task has not run and will not.
+class SchedulerStopped : public std::runtime_error {
+ public:
+  explicit SchedulerStopped(const std::string& name);
+};
+
+/// A work-stealing pool in which one set of threads serves CPU and blocking tasks. No thread starts before a task
+/// needs it. All members may be called from any thread.
+class CoroutineScheduler {
+ public:
+  /// Throws std::invalid_argument if `core_threads` is zero or above `max_threads`.
+  explicit CoroutineScheduler(SchedulerOptions options = {});
+  CoroutineScheduler(const CoroutineScheduler&) = delete;
+  CoroutineScheduler& operator=(const CoroutineScheduler&) = delete;
+  /// Shuts down, waiting as long as it takes.
+  ~CoroutineScheduler();
+
+  /// Queues a task. Throws SchedulerStopped, or std::system_error if the pool has no thread and cannot start one.
+  void dispatch(Runnable& task, TaskKind kind = TaskKind::Cpu, Placement placement = Placement::Child);
+
+  /// Queues a copy of a callable. An exception that escapes it is printed on standard error.
+  template <std::invocable F>
+  void dispatch(F&& callable, TaskKind kind = TaskKind::Cpu);
+
+  /// Refuses new tasks, lets the accepted ones run, and joins the threads. False if tasks are still running after
+  /// `timeout`; it may be called again. Throws std::logic_error on one of this pool's own threads.
+  bool shutdown(Duration timeout = Duration::forever());
+
+  /// Refuses new tasks and starts no queued one, ever. For a pool that is left behind as the process exits.
+  void abandon() noexcept;
+  bool is_abandoned() const noexcept;
+
+  /// Whether the calling thread is one of this pool's.
+  bool owns_this_thread() const noexcept;
+  /// The threads that exist now, busy or idle.
+  std::size_t thread_count() const noexcept;
+  const SchedulerOptions& options() const noexcept;
+
+  /// For a task whose run_on_worker() runs several others' in turn: call this between them. It shares what the last
+  /// one handed off.
+  static void between_tasks() noexcept;
+
+ private:
+  detail::SchedulerState* state_;
+};
+
+/// Declares that this thread blocks until the object is destroyed. On a worker it gives up the CPU permit, so that
+/// another thread runs the queued tasks; elsewhere it does nothing. The destructor never waits: if no permit is
+/// free, the current task ends without one.
+class [[nodiscard]] BlockingRegion {
+ public:
+  BlockingRegion() noexcept;
+  BlockingRegion(const BlockingRegion&) = delete;
+  BlockingRegion& operator=(const BlockingRegion&) = delete;
+  ~BlockingRegion();
+
+ private:
+  bool had_permit_;
+};
+
+namespace detail {
+
+/// A callable as a task of type Base, which deletes itself when it has run. Base::failed() takes what it throws.
+template <class Base, class F>
+class CallableTask final : public Base, public Pooled {
+ public:
+  /// Makes one and gives it to `dispatch`, which either queues it or throws.
+  template <class Callable, class Dispatch>
+  static void submit(Callable&& callable, Dispatch dispatch) {
+    auto* task = new CallableTask(std::in_place, std::forward<Callable>(callable));
+    try {
+      dispatch(*task);
+    } catch (...) {
+      delete task;
+      throw;
+    }
+  }
+
+  void run() noexcept override {
+    try {
+      callable_();
+    } catch (...) {
+      Base::failed(std::current_exception());
+    }
+    delete this;
+  }
+
+ private:
+  template <class Callable>
+  CallableTask(std::in_place_t, Callable&& callable) : callable_(std::forward<Callable>(callable)) {}
+
+  F callable_;
+};
+
+struct SchedulerTask : Runnable {
+  static void failed(const std::exception_ptr& failure) noexcept { print_failure("a scheduler task", failure); }
+};
+
+}  // namespace detail
+
+template <std::invocable F>
+void CoroutineScheduler::dispatch(F&& callable, TaskKind kind) {
+  detail::CallableTask<detail::SchedulerTask, std::decay_t<F>>::submit(std::forward<F>(callable),
+                                                                       [&](Runnable& task) { dispatch(task, kind); });
+}
+
+}  // namespace weft

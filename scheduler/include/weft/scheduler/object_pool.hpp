@@ -1,0 +1,67 @@
+// Per-thread free lists for small objects: tasks, jobs and coroutine frames.
+//
+// Any thread may free what another allocated. A thread keeps at most two magazines of each size; a surplus one goes
+// to a bounded depot, where the allocating thread finds it, and past that back to the system allocator.
+// Under AddressSanitizer nothing is kept, so that a touch of a dead object is caught.
+#pragma once
+
+#include <cstddef>
+#include <new>
+#include <weft/scheduler/compiler.hpp>
+
+namespace weft::detail {
+
+struct FreeBlock {
+  FreeBlock* next;
+};
+
+struct PoolBin {
+  FreeBlock* head = nullptr;
+  std::size_t room = 0;  // How many more blocks it takes.
+};
+
+inline constexpr std::size_t kPoolBins = 128;
+
+/// Sizes are 16n + 8 bytes, which malloc serves with no padding.
+constexpr std::size_t pool_bin_of(std::size_t size) { return (size + 7) / 16; }
+constexpr std::size_t pool_block_size(std::size_t bin) { return (bin * 16) + 8; }
+
+/// This thread's bins. Until it has its own, they are shared ones that are always empty and have no room.
+WEFT_THREAD_LOCAL extern PoolBin* pool_bins;
+
+void* pool_allocate_slow(std::size_t size);
+void pool_free_slow(void* block, std::size_t size) noexcept;
+
+inline void* pool_allocate(std::size_t size) {
+  if (pool_bin_of(size) < kPoolBins) [[likely]] {
+    PoolBin& bin = pool_bins[pool_bin_of(size)];
+    if (FreeBlock* block = bin.head) [[likely]] {
+      bin.head = block->next;
+      ++bin.room;
+      return block;
+    }
+  }
+  return pool_allocate_slow(size);
+}
+
+inline void pool_free(void* block, std::size_t size) noexcept {
+  if (pool_bin_of(size) < kPoolBins) [[likely]] {
+    PoolBin& bin = pool_bins[pool_bin_of(size)];
+    if (bin.room != 0) [[likely]] {
+      bin.head = ::new (block) FreeBlock{bin.head};
+      --bin.room;
+      return;
+    }
+  }
+  pool_free_slow(block, size);
+}
+
+/// Derive from this to be allocated from the pool. Over-aligned types bypass it.
+struct Pooled {
+  static void* operator new(std::size_t size) { return pool_allocate(size); }
+  static void operator delete(void* block, std::size_t size) noexcept { pool_free(block, size); }
+  static void* operator new(std::size_t size, std::align_val_t alignment) { return ::operator new(size, alignment); }
+  static void operator delete(void* block, std::align_val_t alignment) noexcept { ::operator delete(block, alignment); }
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <weft/scheduler/compiler.hpp>
+
+namespace weft {
+
+/// An intrusive task: queueing one allocates nothing. It stays alive, and in one queue only, until run() begins;
+/// after that the scheduler does not touch it, so run() may destroy it or dispatch it again.
+class Runnable {
+ public:
+  virtual void run() noexcept = 0;
+
+  /// What a worker calls. The worker picks its next task as soon as this returns, so the last thing that it does may
+  /// be a dispatch with Placement::Handoff or Placement::Yield.
+  virtual void run_on_worker() noexcept { run(); }
+
+  /// Belongs to whichever queue holds the task.
+  Runnable* next_in_queue = nullptr;
+
+ protected:
+  Runnable() = default;
+  Runnable(const Runnable&) = default;
+  Runnable& operator=(const Runnable&) = default;
+  ~Runnable() = default;
+};
+
+namespace detail {
+
+/// A first-in first-out list of tasks of type T. Its owner does the locking.
+template <class T>
+class TaskQueue {
+ public:
+  bool empty() const noexcept { return head_ == nullptr; }
+
+  void push(T& task) noexcept {
+    task.next_in_queue = nullptr;
+    (head_ != nullptr ? tail_->next_in_queue : head_) = &task;
+    tail_ = &task;
+  }
+
+  T* pop() noexcept {
+    Runnable* task = head_;
+    if (task != nullptr) head_ = task->next_in_queue;
+    return static_cast<T*>(task);
+  }
+
+ private:
+  Runnable* head_ = nullptr;
+  Runnable* tail_ = nullptr;
+};
+
+}  // namespace detail
+}  // namespace weft

@@ -1,0 +1,86 @@
+#include <algorithm>
+#include <weft/scheduler/coroutine_scheduler.hpp>
+
+#include "os/os.hpp"
+#include "scheduler_state.hpp"
+#include "worker.hpp"
+
+namespace weft {
+namespace {
+
+using detail::SchedulerState;
+using detail::Worker;
+
+constexpr std::size_t kMostThreads = std::size_t{1} << 20;
+
+SchedulerOptions checked(SchedulerOptions options) {
+  if (options.core_threads == 0) throw std::invalid_argument("weft: core_threads must be at least 1");
+  if (options.max_threads < options.core_threads || options.max_threads > kMostThreads) {
+    throw std::invalid_argument("weft: max_threads is " + std::to_string(options.max_threads) +
+                                ", but must be from core_threads (" + std::to_string(options.core_threads) + ") to " +
+                                std::to_string(kMostThreads));
+  }
+  return options;
+}
+
+}  // namespace
+
+std::size_t usable_cpus() { return detail::os::usable_cpus(); }
+
+std::size_t default_core_threads() { return std::max<std::size_t>(2, usable_cpus()); }
+
+SchedulerStopped::SchedulerStopped(const std::string& name)
+    : std::runtime_error("weft: the pool " + detail::quoted(name) + " has shut down and takes no more tasks") {}
+
+CoroutineScheduler::CoroutineScheduler(SchedulerOptions options)
+    : state_(new SchedulerState(checked(std::move(options)))) {}
+
+CoroutineScheduler::~CoroutineScheduler() {
+  if (owns_this_thread()) detail::fatal("a pool was destroyed by one of its own tasks; destroy it from another thread");
+  if (is_abandoned()) return;  // Its threads still refer to the state.
+  shutdown();
+  delete state_;
+}
+
+void CoroutineScheduler::dispatch(Runnable& task, TaskKind kind, Placement placement) {
+  Worker* worker = Worker::current();
+  if (worker == nullptr || &worker->pool() != state_ || state_->phase() != SchedulerState::Phase::Running) {
+    state_->submit(task, kind);
+  } else {
+    worker->accept(task, kind, placement);
+  }
+}
+
+bool CoroutineScheduler::shutdown(Duration timeout) {
+  if (owns_this_thread()) throw std::logic_error("weft: a pool cannot be shut down by one of its own tasks");
+  if (is_abandoned()) return false;
+  const Instant deadline = timeout.after(Clock::now());
+  state_->stop_accepting();
+  const BlockingRegion region;
+  return state_->crew.dismiss(deadline);
+}
+
+void CoroutineScheduler::abandon() noexcept { state_->abandon(); }
+
+bool CoroutineScheduler::is_abandoned() const noexcept { return state_->phase() == SchedulerState::Phase::Abandoned; }
+
+bool CoroutineScheduler::owns_this_thread() const noexcept {
+  return Worker::current() != nullptr && &Worker::current()->pool() == state_;
+}
+
+std::size_t CoroutineScheduler::thread_count() const noexcept { return state_->crew.thread_count(); }
+
+const SchedulerOptions& CoroutineScheduler::options() const noexcept { return state_->options; }
+
+void CoroutineScheduler::between_tasks() noexcept {
+  if (Worker* worker = Worker::current()) worker->between_tasks();
+}
+
+BlockingRegion::BlockingRegion() noexcept
+    : had_permit_(Worker::current() != nullptr && Worker::current()->release_permit()) {}
+
+BlockingRegion::~BlockingRegion() {
+  if (had_permit_) Worker::current()->try_acquire_permit();
+}
+
+}  // namespace weft

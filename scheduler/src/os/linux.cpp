@@ -1,0 +1,44 @@
+#include <linux/futex.h>
+#include <pthread.h>
+#include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstdio>
+
+#include "cgroup.hpp"
+#include "os.hpp"
+
+namespace weft::detail::os {
+
+// FUTEX_WAIT_BITSET takes an absolute time on CLOCK_MONOTONIC, which is steady_clock's.
+bool wait_while_equal(std::atomic<std::uint32_t>& word, std::uint32_t value, Instant deadline) noexcept {
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(deadline.time_since_epoch());
+  const timespec until{.tv_sec = seconds.count(), .tv_nsec = (deadline.time_since_epoch() - seconds).count()};
+  return syscall(SYS_futex, &word, FUTEX_WAIT_BITSET_PRIVATE, value, deadline == Instant::max() ? nullptr : &until,
+                 nullptr, FUTEX_BITSET_MATCH_ANY) == 0 ||
+         errno != ETIMEDOUT;
+}
+
+void wake(std::atomic<std::uint32_t>& word) noexcept { syscall(SYS_futex, &word, FUTEX_WAKE_PRIVATE, 1); }
+
+void name_this_thread(const std::string& prefix, std::size_t number) noexcept {
+  constexpr int kLongest = 15;  // The kernel's limit.
+  const int room = kLongest - std::snprintf(nullptr, 0, "-%zu", number);
+  std::array<char, 64> name{};
+  std::snprintf(name.data(), name.size(), "%.*s-%zu", room, prefix.c_str(), number);
+  pthread_setname_np(pthread_self(), name.data());
+}
+
+bool is_main_thread() noexcept { return syscall(SYS_gettid) == getpid(); }
+
+std::size_t usable_cpus() {
+  std::array<cpu_set_t, 8> mask{};  // 8192 CPUs, the most that a kernel can be built for.
+  const int allowed = sched_getaffinity(0, sizeof mask, mask.data()) == 0 ? CPU_COUNT_S(sizeof mask, mask.data()) : 1;
+  return std::min(static_cast<std::size_t>(allowed), cgroup_cpu_limit("/proc/self/cgroup", "/sys/fs/cgroup"));
+}
+
+}  // namespace weft::detail::os

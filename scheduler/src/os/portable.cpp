@@ -1,0 +1,44 @@
+#include <algorithm>
+#include <array>
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+#include "os.hpp"
+
+namespace weft::detail::os {
+namespace {
+
+struct Sleepers {
+  std::mutex mutex;
+  std::condition_variable changed;
+};
+
+Sleepers& sleepers_on(const void* word) {
+  static auto& table = *new std::array<Sleepers, 61>;  // Never destroyed: threads sleep here while the process exits.
+  return table[reinterpret_cast<std::uintptr_t>(word) % table.size()];
+}
+
+}  // namespace
+
+bool wait_while_equal(std::atomic<std::uint32_t>& word, std::uint32_t value, Instant deadline) noexcept {
+  Sleepers& sleepers = sleepers_on(&word);
+  std::unique_lock lock(sleepers.mutex);
+  // An hour at a time, since some libraries overflow on a distant deadline.
+  if (word.load() == value) sleepers.changed.wait_until(lock, std::min(deadline, Clock::now() + std::chrono::hours(1)));
+  return Clock::now() < deadline;
+}
+
+void wake(std::atomic<std::uint32_t>& word) noexcept {
+  Sleepers& sleepers = sleepers_on(&word);
+  const std::lock_guard lock(sleepers.mutex);
+  sleepers.changed.notify_all();
+}
+
+void name_this_thread(const std::string& /*prefix*/, std::size_t /*number*/) noexcept {}
+
+bool is_main_thread() noexcept { return false; }
+
+std::size_t usable_cpus() { return std::max(1U, std::thread::hardware_concurrency()); }
+
+}  // namespace weft::detail::os

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <weft/scheduler/atomics.hpp>
+
+namespace weft::detail {
+
+/// The word that decides who is woken: free CPU permits, searching workers, and whether an idle worker is watching.
+///
+/// Invariant: while a CPU task is queued, a worker is searching, or no permit is free, or some thread is about to
+/// call try_start_search(). A task in a slot is also covered by the watcher.
+///
+/// It holds because both sides write and then read, all seq_cst:
+///   a dispatcher                               queues its task,    then reads this word;
+///   the last searcher, a watcher that stops,
+///   and whoever frees the only free permit     change this word,   then look at every queue.
+/// A searcher always holds a permit, taken for it before it is woken, so it can run whatever it finds.
+template <class Atomics = StdAtomics>
+class Permits {
+ public:
+  explicit Permits(std::uint64_t count) : word_(count * kFree) {}
+
+  /// If a permit is free and nobody is searching, takes it for a searcher, whom the caller must then wake.
+  bool try_start_search() noexcept { return try_take(kSearchers, kSearcher); }
+
+  /// The same for a task in a slot, which needs no searcher while an idle worker watches.
+  bool try_start_search_unless_watched() noexcept { return try_take(kSearchers | kWatching, kSearcher); }
+
+  /// Takes a permit for a worker that already has a task.
+  bool try_acquire() noexcept { return try_take(0, 0); }
+
+  /// True if the caller must now look at the queues: dispatchers may have found no permit to wake a worker with.
+  [[nodiscard]] bool release() noexcept { return (word_.fetch_add(kFree, std::memory_order_seq_cst) & kFrees) == 0; }
+
+  /// A permit's holder has run out of tasks.
+  void start_search() noexcept { word_.fetch_add(kSearcher, std::memory_order_seq_cst); }
+
+  /// A searcher has found a task. True if it must now look at the queues for more.
+  [[nodiscard]] bool end_search() noexcept {
+    const std::uint64_t word = word_.fetch_sub(kSearcher, std::memory_order_seq_cst);
+    return (word & kSearchers) == kSearcher && (word & kFrees) != 0;
+  }
+
+  /// A searcher gives up, and frees its permit. It must then look at the queues.
+  void abandon_search() noexcept { word_.fetch_add(kFree - kSearcher, std::memory_order_seq_cst); }
+
+  bool try_start_watch() noexcept { return (word_.fetch_or(kWatching, std::memory_order_seq_cst) & kWatching) == 0; }
+
+  /// The watcher must then look at the slots.
+  void end_watch() noexcept { word_.fetch_and(~kWatching, std::memory_order_seq_cst); }
+
+ private:
+  static constexpr std::uint64_t kFree = 1;
+  static constexpr std::uint64_t kFrees = (std::uint64_t{1} << 31) - 1;
+  static constexpr std::uint64_t kSearcher = kFrees + 1;
+  static constexpr std::uint64_t kSearchers = kFrees * kSearcher;
+  static constexpr std::uint64_t kWatching = std::uint64_t{1} << 62;
+
+  bool try_take(std::uint64_t unless, std::uint64_t add) noexcept {
+    std::uint64_t word = word_.load(std::memory_order_seq_cst);
+    while ((word & kFrees) != 0 && (word & unless) == 0) {
+      if (word_.compare_exchange_weak(word, word - kFree + add, std::memory_order_seq_cst)) return true;
+    }
+    return false;
+  }
+
+  alignas(kCacheLine) typename Atomics::template Atomic<std::uint64_t> word_;
+};
+
+}  // namespace weft::detail

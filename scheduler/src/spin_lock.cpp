@@ -1,0 +1,25 @@
+#include <algorithm>
+#include <chrono>
+#include <thread>
+#include <weft/scheduler/spin_lock.hpp>
+
+namespace weft::detail {
+
+// Each failed look doubles the pause, which lets the holder keep the cache line for a run of operations. A holder
+// that takes longer has been preempted: yield to it, and at last sleep, in case its priority is lower than ours.
+void SpinLock::lock_contended() noexcept {
+  constexpr unsigned kSpinRounds = 10;
+  constexpr unsigned kYieldRounds = 100;
+  for (unsigned round = 0;; ++round) {
+    if (round < kSpinRounds) {
+      for (unsigned i = 0; i < 4U << std::min(round, 4U); ++i) cpu_relax();
+    } else if (round < kYieldRounds) {
+      std::this_thread::yield();
+    } else {
+      std::this_thread::sleep_for(std::chrono::microseconds(50));
+    }
+    if (!held_.load(std::memory_order_relaxed) && !held_.exchange(true, std::memory_order_acquire)) return;
+  }
+}
+
+}  // namespace weft::detail

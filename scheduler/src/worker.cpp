@@ -1,0 +1,159 @@
+// Where a worker puts a task, and which it runs next.
+#include "worker.hpp"
+
+#include <utility>
+
+#include "os/os.hpp"
+
+namespace weft::detail {
+
+Worker::Worker(SchedulerState& pool, std::size_t index)
+    : pool_(pool),
+      next_victim_(index),
+      index_(index),
+      cpu_queue_(pool.cpu_queue),
+      blocking_queue_(pool.blocking_queue) {}
+
+void Worker::run() noexcept {
+  os::name_this_thread(pool_.options.name, index_ + 1);
+  this_thread_ = this;
+  for (bool summoned = sleep(); summoned && summons_ != Summons::Exit; summoned = go_idle()) run_tasks();
+  this_thread_ = nullptr;
+}
+
+void Worker::run_tasks() noexcept {
+  Runnable* task = nullptr;
+  if (summons_ == Summons::Search) {
+    has_permit_ = searching_ = true;
+    task = search();
+  } else {
+    task = blocking_queue_.pop();
+    pool_.withdraw(Summons::Blocking);
+    if (task != nullptr) pool_.recheck_blocking();
+  }
+  for (; task != nullptr; task = next_task()) {
+    stop_if_abandoned();
+    ticks_.store(ticks_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+    task->run_on_worker();
+  }
+}
+
+inline void Worker::stop_if_abandoned() noexcept {
+  while (pool_.phase() == SchedulerState::Phase::Abandoned) [[unlikely]] {
+    parker_.park();
+  }
+}
+
+void Worker::between_tasks() noexcept {
+  share_handoff();
+  stop_if_abandoned();
+}
+
+void Worker::place(Runnable& task, TaskKind kind, Placement placement) noexcept {
+  if (placement == Placement::Handoff || placement == Placement::Yield) {
+    share_handoff();
+    handoff_ = {.task = &task, .kind = kind, .yielding = placement == Placement::Yield};
+  } else if (placement == Placement::Woken && kind == TaskKind::Cpu && has_permit_) {
+    if (Runnable* displaced = slot_.put(&task)) push(*displaced);
+    pool_.signal_slot();
+  } else {
+    pool_.share(task, kind);
+  }
+}
+
+void Worker::share_handoff() noexcept {
+  if (handoff_.task == nullptr) return;
+  place(*std::exchange(handoff_.task, nullptr), handoff_.kind,
+        handoff_.yielding ? Placement::Shared : Placement::Woken);
+}
+
+void Worker::share_local_tasks() noexcept {
+  if (Runnable* task = slot_.take()) pool_.share(*task, TaskKind::Cpu);
+  while (has_deque_tasks()) {
+    if (Runnable* task = deque_.steal()) pool_.share(*task, TaskKind::Cpu);
+  }
+}
+
+// The deque stays where it is, for thieves: most blocking tasks are short, and this worker comes back to it.
+bool Worker::release_permit() noexcept {
+  if (!has_permit_) return false;
+  if (Runnable* task = slot_.take()) push(*task);
+  has_permit_ = false;
+  if (pool_.permits.release()) pool_.recheck_cpu();
+  return true;
+}
+
+bool Worker::try_acquire_permit() noexcept {
+  if (!has_permit_) has_permit_ = pool_.permits.try_acquire();
+  return has_permit_;
+}
+
+inline Runnable* Worker::next_task() noexcept {
+  if (handoff_.task != nullptr) {
+    if (Runnable* task = take_handoff()) return task;
+  }
+  if (!has_permit_) return take_blocking();
+  if (--until_poll_ == 0) [[unlikely]] {
+    if (Runnable* task = take_overdue()) return task;
+  }
+  if (Runnable* task = take_local()) return task;
+  return search();
+}
+
+inline Runnable* Worker::take_local() noexcept {
+  if (slot_.occupied() && ++streak_ < kStreakLimit) {
+    if (Runnable* task = slot_.take()) return task;
+  }
+  streak_ = 0;
+  if (Runnable* task = deque_.pop()) return task;
+  return slot_.take();
+}
+
+Runnable* Worker::take_handoff() noexcept {
+  Runnable& task = *std::exchange(handoff_.task, nullptr);
+  if (handoff_.kind == TaskKind::Blocking) {
+    release_permit();
+    return handoff_.yielding ? take_instead_of_yielder(task, TaskKind::Blocking) : &task;
+  }
+  if (!try_acquire_permit()) {
+    pool_.share(task, TaskKind::Cpu);
+    return nullptr;
+  }
+  // A chain of hand-offs is one more way to keep a worker for ever, so it takes its turn at being fair.
+  Runnable* other = nullptr;
+  if (--until_poll_ == 0) [[unlikely]] {
+    other = take_overdue();
+    if (other == nullptr && !handoff_.yielding) other = take_local();
+  }
+  if (other == nullptr) return handoff_.yielding ? take_instead_of_yielder(task, TaskKind::Cpu) : &task;
+  if (handoff_.yielding) share_local_tasks();
+  place(task, TaskKind::Cpu, handoff_.yielding ? Placement::Shared : Placement::Woken);
+  return other;
+}
+
+// The yielder goes to the back of the global queue, behind all that this worker had queued.
+inline Runnable* Worker::take_instead_of_yielder(Runnable& yielder, TaskKind kind) noexcept {
+  if (has_slot_task() || has_deque_tasks()) share_local_tasks();
+  Runnable* other = (kind == TaskKind::Cpu ? cpu_queue_ : blocking_queue_).pop();
+  if (other == nullptr) return &yielder;
+  taking_turns_ = true;
+  pool_.share(yielder, kind);
+  return other;
+}
+
+Runnable* Worker::take_overdue() noexcept {
+  until_poll_ = kPollPeriod;
+  if (--until_rescue_ == 0) {
+    until_rescue_ = kPollsPerRescue;
+    if (Runnable* task = rescue()) return task;
+  }
+  return cpu_queue_.pop();
+}
+
+Runnable* Worker::take_blocking() noexcept {
+  Runnable* task = blocking_queue_.pop();
+  if (task != nullptr) release_permit();
+  return task;
+}
+
+}  // namespace weft::detail

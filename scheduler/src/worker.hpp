@@ -1,0 +1,132 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <weft/scheduler/parker.hpp>
+
+#include "scheduler_state.hpp"
+#include "work_deque.hpp"
+
+namespace weft::detail {
+
+/// One thread of a pool, and its local tasks.
+///
+///   idle ──Summons::Search──▶ searching ──finds a task──▶ running ──takes a blocking task──▶ blocking
+///    ▲ │                       │     ▲───────runs out───────┘ ▲───────hands off a CPU task──────┘│
+///    │ └─Summons::Blocking─────┼─────────────────────────────────────────────────────────────────▶│
+///    └─────────────────────────┴───────────────────────finds nothing──────────────────────────────┘
+///
+/// It holds a CPU permit while searching or running, and only then adds to its deque and slot. An idle worker holds
+/// no task, so it can retire at any time. Other threads touch the deque, the slot, the ticks and the parker; all
+/// else is its own thread's.
+///
+/// worker.cpp has the choice of the next task, worker_search.cpp the stealing, and worker_idle.cpp the sleeping.
+class Worker {
+ public:
+  Worker(SchedulerState& pool, std::size_t index);
+
+  static Worker* current() noexcept { return this_thread_; }
+
+  /// The thread's body.
+  void run() noexcept;
+
+  /// Queues a task that this worker's current task dispatches.
+  void accept(Runnable& task, TaskKind kind, Placement placement) noexcept {
+    if (placement == Placement::Child && kind == TaskKind::Cpu && has_permit_) [[likely]] {
+      push(task);
+    } else {
+      place(task, kind, placement);
+    }
+  }
+
+  void between_tasks() noexcept;
+
+  /// False if it had none.
+  bool release_permit() noexcept;
+  bool try_acquire_permit() noexcept;
+
+  /// From whoever took this worker off the idle list.
+  void wake(Summons summons) noexcept {
+    summons_ = summons;
+    parker_.unpark();
+  }
+
+  bool has_deque_tasks() const noexcept { return deque_.size() > 0; }
+  bool has_slot_task() const noexcept { return slot_.occupied(); }
+  SchedulerState& pool() const noexcept { return pool_; }
+  std::size_t index() const noexcept { return index_; }
+
+ private:
+  /// A worker polls the global queue every kPollPeriod tasks, and every kPollsPerRescue polls takes a task that
+  /// depth-first order would leave waiting. Rescuing more often opens more subtrees at once, which costs memory.
+  static constexpr std::uint32_t kPollPeriod = 61;
+  static constexpr std::uint32_t kPollsPerRescue = 17;
+  /// The most tasks in a row from the slot or by hand-off, while the deque has some.
+  static constexpr std::uint32_t kStreakLimit = 64;
+  /// The most tasks that one visit takes from the global queue or from a victim.
+  static constexpr std::size_t kBatch = 32;
+
+  struct Handoff {
+    Runnable* task = nullptr;
+    TaskKind kind = TaskKind::Cpu;
+    bool yielding = false;
+  };
+
+  void push(Runnable& task) noexcept {
+    if (!deque_.push(&task)) [[unlikely]] {
+      pool_.cpu_queue.push(task);
+    }
+    pool_.signal_cpu();
+  }
+
+  void place(Runnable& task, TaskKind kind, Placement placement) noexcept;
+  void share_handoff() noexcept;
+  void share_local_tasks() noexcept;
+  void stop_if_abandoned() noexcept;
+
+  void run_tasks() noexcept;
+  Runnable* next_task() noexcept;
+  Runnable* take_handoff() noexcept;
+  Runnable* take_instead_of_yielder(Runnable& yielder, TaskKind kind) noexcept;
+  Runnable* take_local() noexcept;
+  Runnable* take_overdue() noexcept;
+  Runnable* take_blocking() noexcept;
+
+  Runnable* search() noexcept;
+  Runnable* take_global() noexcept;
+  Runnable* steal(bool slots_too) noexcept;
+  Runnable* steal_batch(Worker& victim) noexcept;
+  Runnable* rescue() noexcept;
+  bool is_stuck() noexcept;
+
+  bool go_idle() noexcept;
+  bool watch() noexcept;
+  bool sleep() noexcept;
+
+  WEFT_THREAD_LOCAL static inline Worker* this_thread_ = nullptr;
+
+  WorkDeque<Runnable> deque_;
+
+  alignas(kCacheLine) TaskSlot<Runnable> slot_;
+  std::atomic<std::uint64_t> ticks_{0};  // Tasks begun. Relaxed: it only steers stealing.
+  SchedulerState& pool_;
+  Handoff handoff_;
+  std::uint32_t until_poll_ = kPollPeriod;
+  std::uint32_t until_rescue_ = kPollsPerRescue;
+  std::uint32_t streak_ = 0;
+  bool has_permit_ = false;
+  bool searching_ = false;
+  bool taking_turns_ = false;  // Tasks are yielding: keep the global queue's order by taking one at a time.
+
+  alignas(kCacheLine) std::atomic<std::uint64_t> ticks_last_seen_{0};  // Written by would-be thieves; relaxed.
+  Parker parker_;
+  Summons summons_ = Summons::Exit;  // Published by the parker.
+  bool search_patiently_ = false;
+  std::size_t next_victim_;
+  const std::size_t index_;
+
+  alignas(kCacheLine) GlobalQueue::Consumer cpu_queue_;
+  GlobalQueue::Consumer blocking_queue_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,113 @@
+// How a worker finds tasks that are not its own.
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "worker.hpp"
+
+namespace weft::detail {
+namespace {
+
+// A patient search lasts about as long as a sleep and a wake-up would. The pause between its rounds lets a producer
+// keep its cache lines, and lets a batch build up.
+constexpr int kPatientRounds = 24;
+constexpr int kPausesPerRound = 48;
+
+}  // namespace
+
+// Returns null with the worker still counted as searching: it stops as it goes idle.
+Runnable* Worker::search() noexcept {
+  const bool summoned = std::exchange(searching_, true);
+  Runnable* task = summoned ? nullptr : take_global();
+  if (task != nullptr) {
+    searching_ = false;
+    return task;
+  }
+  if (!summoned) pool_.permits.start_search();
+
+  bool blocking = false;
+  for (int round = 0; task == nullptr; ++round) {
+    const bool last = !search_patiently_ || round == kPatientRounds;
+    task = take_global();
+    // Slots only now and then: looking at one slows its owner, who is likely to run the task in a moment.
+    if (task == nullptr) task = steal(/*slots_too=*/round % 8 == 0 && (summoned || round != 0));
+    if (task == nullptr) {
+      task = blocking_queue_.pop();
+      blocking = task != nullptr;
+    }
+    if (task != nullptr) break;
+    if (last) return nullptr;
+    for (int i = 0; i < kPausesPerRound; ++i) cpu_relax();
+  }
+
+  searching_ = false;
+  if (pool_.permits.end_search()) pool_.recheck_cpu();
+  if (blocking) release_permit();
+  return task;
+}
+
+Runnable* Worker::take_global() noexcept {
+  const std::int64_t queued = pool_.cpu_queue.size();
+  if (queued <= 0) {
+    taking_turns_ = false;
+    return nullptr;
+  }
+  const std::size_t share = (static_cast<std::size_t>(queued) / pool_.options.core_threads) + 1;
+  std::array<Runnable*, kBatch> tasks;  // NOLINT(cppcoreguidelines-pro-type-member-init): pop() fills it.
+  std::size_t count = cpu_queue_.pop({tasks.data(), taking_turns_ ? 1 : std::min(share, kBatch)});
+  if (count == 0) return nullptr;
+  while (--count != 0) push(*tasks[count]);  // Backwards, so that they are popped in the queue's order.
+  return tasks[0];
+}
+
+Runnable* Worker::steal(bool slots_too) noexcept {
+  const auto workers = pool_.crew.workers();
+  for (std::size_t tried = 0; tried < workers.size(); ++tried) {
+    if (++next_victim_ >= workers.size()) next_victim_ = 0;
+    Worker& victim = *workers[next_victim_];
+    Runnable* task = steal_batch(victim);
+    if (task == nullptr && slots_too && victim.has_slot_task() && victim.is_stuck()) task = victim.slot_.take();
+    if (task != nullptr) return task;
+  }
+  return nullptr;
+}
+
+// A short deque is a path through a fork-join tree, and its oldest task is a large subtree. A long one is a loop of
+// launches, where one steal for each task would cost more than the tasks.
+Runnable* Worker::steal_batch(Worker& victim) noexcept {
+  Runnable* first = victim.deque_.steal();
+  if (first == nullptr || victim.deque_.size() < static_cast<std::int64_t>(2 * kBatch)) return first;
+  for (std::size_t i = 1; i < kBatch; ++i) {
+    Runnable* task = victim.deque_.steal();
+    if (task == nullptr) break;
+    push(*task);
+  }
+  return first;
+}
+
+// What a busy worker does for the tasks that no searcher will come for. The tasks that it finds beside the one that
+// it returns go where the next polls reach them.
+Runnable* Worker::rescue() noexcept {
+  for (Worker* victim : pool_.crew.workers()) {
+    if (victim == this || !(victim->has_slot_task() || victim->has_deque_tasks()) || !victim->is_stuck()) continue;
+    if (Runnable* task = victim->slot_.take()) pool_.share(*task, TaskKind::Cpu);
+    if (Runnable* task = victim->deque_.steal()) pool_.share(*task, TaskKind::Cpu);
+  }
+  // Blocking tasks have threads of their own unless none can be started.
+  if (!pool_.blocking_queue.empty() && pool_.crew.is_short_of_threads()) {
+    if (Runnable* task = blocking_queue_.pop()) {
+      if (Runnable* oldest = deque_.steal()) pool_.share(*oldest, TaskKind::Cpu);
+      release_permit();
+      return task;
+    }
+  }
+  return deque_.steal();
+}
+
+// Whether this worker has begun no task since someone last asked.
+bool Worker::is_stuck() noexcept {
+  const std::uint64_t ticks = ticks_.load(std::memory_order_relaxed);
+  return ticks_last_seen_.exchange(ticks, std::memory_order_relaxed) == ticks;
+}
+
+}  // namespace weft::detail
