@@ -1,0 +1,39 @@
+weft_library(weft EXPORT_NAME weft SOURCES
+  src/builders/fork.cpp
+  src/builders/main_loop.cpp
+  src/builders/owned_scope.cpp
+  src/builders/pool.cpp
+  src/builders/run_blocking.cpp
+  src/builders/scope.cpp
+  src/builders/scope_call.cpp
+  src/builders/timeout.cpp
+  src/builders/waiting.cpp
+  src/builders/wind_down.cpp
+  src/continuation/context.cpp
+  src/continuation/coroutine.cpp
+  src/continuation/failures.cpp
+  src/continuation/result.cpp
+  src/continuation/safe_continuation.cpp
+  src/continuation/thread_locals.cpp
+  src/dispatch/claims.cpp
+  src/dispatch/dispatched_continuation.cpp
+  src/dispatch/dispatcher.cpp
+  src/dispatch/event_loop.cpp
+  src/dispatch/limited_dispatcher.cpp
+  src/dispatch/pool_dispatchers.cpp
+  src/dispatch/process_dispatchers.cpp
+  src/dispatch/process_pool.cpp
+  src/dispatch/process_timers.cpp
+  src/dispatch/timer_heap.cpp
+  src/job/job.cpp
+  src/job/job_cancel.cpp
+  src/job/job_complete.cpp
+  src/job/job_tree.cpp
+  src/job/roots.cpp
+  $<TARGET_OBJECTS:weft_scheduler>)  # So that libweft.a alone is enough to link a program.
+
+target_include_directories(weft PRIVATE src ../scheduler/src)
+target_link_libraries(weft PUBLIC weft_scheduler)
+
+add_subdirectory(src/sync)
+add_subdirectory(testing)

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <source_location>
+#include <weft/builders/scope.hpp>
+
+namespace weft {
+
+/// A scope that is a member of a long-lived object, whose coroutines may use that object. Declare it last, so that it
+/// is destroyed first. It supervises its children, and runs them on Dispatchers::Default unless its context names
+/// another.
+class OwnedScope : public Scope {
+ public:
+  OwnedScope(std::source_location site = std::source_location::current()) : OwnedScope(Context(), site) {}
+  explicit OwnedScope(const Context& context, std::source_location site = std::source_location::current());
+  OwnedScope(const OwnedScope&) = delete;
+  OwnedScope& operator=(const OwnedScope&) = delete;
+
+  /// Cancels the children, and returns when none can touch the owner again. Those that need this thread's dispatcher
+  /// unwind here, and nothing else of that dispatcher's runs; so if their cleanup waits for other work there, await
+  /// close() first. Called from one of the children, it stops the program with a message.
+  ~OwnedScope();
+
+  /// Awaited: refuses new children, gives the present ones `grace` to end, cancels the rest and waits for those.
+  /// True if none had to be cancelled. Throws std::logic_error in one of the children.
+  Task<bool> close(Duration grace = {});
+
+  /// Cancels the children, and lets the destructor return without waiting. They must not touch the owner any more.
+  void detach() noexcept;
+
+ private:
+  detail::Ref<detail::Shared> claims_;  // Null once detached.
+};
+
+}  // namespace weft

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <atomic>
+#include <type_traits>
+#include <utility>
+#include <weft/builders/await_all.hpp>
+
+namespace weft {
+namespace detail {
+
+template <class T, class... Bs>
+class [[nodiscard]] Race final : public Operation<T>, TupleFork<Bs...> {
+  static_assert((std::is_same_v<BlockValue<Bs>, T> && ...), "weft: the blocks of a race must all give the same type");
+
+ public:
+  explicit Race(Bs&&... blocks) : TupleFork<Bs...>(std::move(blocks)...) {}
+  Race(Race&& other) : TupleFork<Bs...>(std::move(other)) {}  // NOLINT(performance-noexcept-move-constructor)
+
+  bool start(Frame& caller) { return this->start_all(caller, true); }
+
+  Result<T> finish() {
+    Branch* winner = winner_.load();
+    const Result<> error = this->error();
+    if (winner == nullptr || error.is_failure() || this->waiter().is_cancelled()) return Result<T>::from_error(error);
+    return std::move(static_cast<Result<T>&>(winner->outcome()));
+  }
+
+ private:
+  void branch_ended(Branch& branch, bool well) noexcept override {
+    Branch* none = nullptr;
+    if (well && winner_.compare_exchange_strong(none, &branch)) this->job_->cancel();
+  }
+
+  std::atomic<Branch*> winner_{nullptr};
+};
+
+}  // namespace detail
+
+/// Awaited: runs the blocks as children. The first to return or fail cancels the rest; when all have ended, it gives
+/// that value or throws the first failure. Later values are destroyed. A block that is cancelled by itself drops out.
+template <class B, class... Bs>
+auto race(B first, Bs... rest) {
+  return detail::Race<detail::BlockValue<B>, B, Bs...>(std::move(first), std::move(rest)...);
+}
+
+}  // namespace weft

@@ -1,0 +1,61 @@
+// Each of these is awaited. It runs its block in a new scope, waits for the block and all the children that it
+// launched, and then gives the block's value or throws the first failure.
+#pragma once
+
+#include <cstdint>
+#include <utility>
+#include <weft/builders/scope_call.hpp>
+
+namespace weft {
+namespace detail {
+
+template <class B, std::uint32_t Kind>
+class [[nodiscard]] EnterScope final : public Operation<BlockValue<B>>, BlockCall<B> {
+ public:
+  explicit EnterScope(B&& block) : BlockCall<B>(std::move(block)) {}
+
+  bool start(Frame& caller) { return this->enter(caller, Kind, nullptr); }
+  Result<BlockValue<B>>&& finish() noexcept { return this->conclude(this->result_); }
+};
+
+template <class B>
+class [[nodiscard]] WithContext final : public Operation<BlockValue<B>>, BlockCall<B> {
+ public:
+  WithContext(Context&& context, B&& block) : BlockCall<B>(std::move(block)), context_(std::move(context)) {}
+
+  bool start(Frame& caller) { return !caller.coroutine().is_cancelled() && this->enter(caller, 0, &context_); }
+  Result<BlockValue<B>>&& finish() noexcept { return this->conclude(this->result_); }
+
+ private:
+  Context context_;
+};
+
+}  // namespace detail
+
+/// A child's failure cancels the block and the other children. The block runs in place, with no dispatch.
+template <class B>
+auto coroutine_scope(B block) {
+  return detail::EnterScope<B, 0>(std::move(block));
+}
+
+/// Children fail alone: a launched one's failure goes to its ExceptionHandler, and an async one's to its awaiter.
+template <class B>
+auto supervisor_scope(B block) {
+  return detail::EnterScope<B, detail::JobCore::Supervisor>(std::move(block));
+}
+
+/// The caller's cancellation does not reach the block, so it can suspend while cleaning up.
+template <class B>
+auto non_cancellable(B block) {
+  return detail::EnterScope<B, detail::JobCore::Shielded>(std::move(block));
+}
+
+/// Runs the block with `context` added: in place if the dispatcher stays the same, else dispatched, and the caller
+/// goes on on its own dispatcher. Throws Cancelled at once if the caller is cancelled. If the caller is cancelled
+/// meanwhile, the block's value is destroyed.
+template <class B>
+auto with_context(Context context, B block) {
+  return detail::WithContext<B>(std::move(context), std::move(block));
+}
+
+}  // namespace weft

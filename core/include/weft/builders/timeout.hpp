@@ -1,0 +1,87 @@
+#pragma once
+
+#include <optional>
+#include <type_traits>
+#include <utility>
+#include <weft/builders/scope_call.hpp>
+
+namespace weft {
+namespace detail {
+
+class TimedCall : public ScopeCall {
+ protected:
+  TimedCall() = default;
+  TimedCall(TimedCall&&) noexcept = default;
+  ~TimedCall() = default;
+
+  bool enter_timed(Frame& caller, Duration limit, Outcome& result);
+
+  /// True if time ran out. Otherwise `result` is what the caller gets.
+  template <class T>
+  bool conclude_timed(Result<T>& result) noexcept {
+    if (!job_) return true;
+    if (!job_->is(JobCore::TimedOut) || job_->outcome().is_failure()) {
+      static_cast<void>(conclude(result));
+      return false;
+    }
+    if (!result.ok() || job_->is(JobCore::LostChild)) return true;
+    if (caller_cancelled()) result.set_cancelled();
+    return false;
+  }
+};
+
+template <class T>
+using OrNull = std::conditional_t<std::is_void_v<T>, bool, std::optional<T>>;
+
+template <class B, bool Throws>
+class [[nodiscard]] WithTimeout final
+    : public Operation<std::conditional_t<Throws, BlockValue<B>, OrNull<BlockValue<B>>>>,
+      BlockCall<B, TimedCall> {
+  using T = BlockValue<B>;
+
+ public:
+  WithTimeout(Duration limit, B&& block) : BlockCall<B, TimedCall>(std::move(block)), limit_(limit) {}
+
+  bool start(Frame& caller) { return this->enter_timed(caller, limit_, this->result_); }
+
+  Result<T>&& finish() noexcept
+    requires Throws
+  {
+    if (this->conclude_timed(this->result_)) this->result_.set_exception(std::make_exception_ptr(TimeoutError()));
+    return std::move(this->result_);
+  }
+
+  Result<OrNull<T>> finish()
+    requires(!Throws)
+  {
+    using Maybe = Result<OrNull<T>>;
+    if (this->conclude_timed(this->result_)) return Maybe::success();
+    if (!this->result_.ok()) return Maybe::from_error(this->result_);
+    if constexpr (std::is_void_v<T>) {
+      return Maybe::success(true);
+    } else {
+      return Maybe::success(std::in_place, std::move(this->result_.value()));
+    }
+  }
+
+ private:
+  Duration limit_;
+};
+
+}  // namespace detail
+
+/// Awaited: as coroutine_scope(), but cancels the block after `limit`, waits for it to end, and throws TimeoutError.
+/// A block that still returns a value keeps it, unless the timer cancelled one of its children. With a limit of zero
+/// the block does not run.
+template <class B>
+auto with_timeout(Duration limit, B block) {
+  return detail::WithTimeout<B, true>(limit, std::move(block));
+}
+
+/// The same, but gives an empty std::optional instead of throwing; for a void block, false.
+template <class B>
+auto with_timeout_or_null(Duration limit, B block) {
+  return detail::WithTimeout<B, false>(limit, std::move(block));
+}
+
+}  // namespace weft

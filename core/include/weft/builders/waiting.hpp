@@ -1,0 +1,95 @@
+// What a coroutine can ask of, and about, itself. All of these are awaited.
+#pragma once
+
+#include <weft/continuation/task.hpp>
+#include <weft/continuation/wait.hpp>
+#include <weft/job/job.hpp>
+
+namespace weft {
+namespace detail {
+
+/// A Timer for a Wait: how a delay, or any other wait with a time limit, reaches its dispatcher's clock.
+class WaitTimer : public Timer {
+ protected:
+  ~WaitTimer() = default;
+
+  /// `delay` is neither zero nor for ever. Throws what the dispatcher throws.
+  void arm(Coroutine& waiter, Duration delay);
+  /// False if expire() has been called, or is about to be.
+  bool disarm(Coroutine& waiter) noexcept { return dispatched(waiter).dispatcher().unschedule(*this); }
+};
+
+class [[nodiscard]] Delay final : public Operation<void>, Wait, WaitTimer {
+ public:
+  explicit Delay(Duration duration) noexcept : duration_(duration) {}
+
+  bool start(Frame& caller);
+  Result<> finish() const noexcept { return duration_.is_zero() ? Result<>::success() : unless_cancelled(); }
+
+ private:
+  bool withdraw() noexcept override { return duration_.is_forever() || disarm(waiter()); }
+  void expire(bool in_place) noexcept override;
+  const Coroutine& coroutine() const noexcept override { return waiter(); }
+
+  Duration duration_;
+};
+
+class [[nodiscard]] Yield final : public Operation<void> {
+ public:
+  bool start(Frame& caller) {
+    coroutine_ = &caller.coroutine();
+    coroutine_->set_top(caller);
+    return !coroutine_->is_cancelled() && dispatched(*coroutine_).yield();
+  }
+
+  Result<> finish() const noexcept { return coroutine_->is_cancelled() ? Result<>::cancelled() : Result<>::success(); }
+
+ private:
+  Coroutine* coroutine_ = nullptr;
+};
+
+/// Never suspends: gives `Read(job)`.
+template <class T, Result<T> (*Read)(JobCore&)>
+class [[nodiscard]] Ask final : public Operation<T> {
+ public:
+  bool start(Frame& caller) {
+    job_ = &job_of(caller.coroutine());
+    return false;
+  }
+
+  Result<T> finish() const { return Read(*job_); }
+
+ private:
+  JobCore* job_ = nullptr;
+};
+
+inline Result<> read_ensure_active(JobCore& job) {
+  return job.is_cancelled() ? Result<>::cancelled() : Result<>::success();
+}
+inline Result<bool> read_is_active(JobCore& job) { return Result<bool>::success(!job.is_cancelled()); }
+inline Result<Job> read_job(JobCore& job) { return Result<Job>::success(Ref(&job)); }
+inline Result<Context> read_context(JobCore& job) { return Result<Context>::success(job.context()); }
+
+}  // namespace detail
+
+/// Suspends for at least `duration`, holding no thread. Throws Cancelled. A duration of zero or less does nothing.
+inline detail::Delay delay(Duration duration) noexcept { return detail::Delay(duration); }
+
+/// Suspends until the coroutine is cancelled, and throws Cancelled.
+inline detail::Delay await_cancellation() noexcept { return detail::Delay(Duration::forever()); }
+
+/// Lets the dispatcher's other tasks go first. Throws Cancelled.
+inline detail::Yield yield() noexcept { return {}; }
+
+/// Throws Cancelled if the coroutine is cancelled. It does not suspend, and nor do those below.
+inline detail::Ask<void, detail::read_ensure_active> ensure_active() noexcept { return {}; }
+
+/// False if the coroutine is cancelled.
+inline detail::Ask<bool, detail::read_is_active> is_active() noexcept { return {}; }
+
+/// The job of the innermost coroutine or scope.
+inline detail::Ask<Job, detail::read_job> current_job() noexcept { return {}; }
+
+inline detail::Ask<Context, detail::read_context> current_context() noexcept { return {}; }
+
+}  // namespace weft

@@ -1,0 +1,152 @@
+#pragma once
+
+#include <concepts>
+#include <exception>
+#include <type_traits>
+#include <utility>
+#include <weft/continuation/context.hpp>
+#include <weft/continuation/continuation_state.hpp>
+#include <weft/continuation/failures.hpp>
+#include <weft/continuation/result.hpp>
+
+namespace weft {
+namespace detail {
+
+/// What the handles to one continuation share.
+class ContinuationCore : public Pooled {
+ public:
+  ContinuationCore(const ContinuationCore&) = delete;
+  ContinuationCore& operator=(const ContinuationCore&) = delete;
+
+  void retain() noexcept { state.add_handle(); }
+  void release() noexcept {
+    const auto drop = state.drop_handle();
+    if (drop != ContinuationState<>::Drop::Nothing) after_last_handle(drop == ContinuationState<>::Drop::Broken);
+  }
+
+  /// True if the caller must now fill `result` and call deliver(); false after cancellation. Throws AlreadyResumed.
+  bool take() {
+    const auto resume = state.try_resume();
+    if (resume == ContinuationState<>::Resume::Second) throw AlreadyResumed();
+    return resume == ContinuationState<>::Resume::Taken;
+  }
+
+  virtual void deliver(bool intercepted) noexcept = 0;
+  virtual Context context() const = 0;
+
+  ContinuationState<> state;
+  Outcome* result;  ///< A Result<T>. Only for whoever took the continuation.
+
+ protected:
+  explicit ContinuationCore(Outcome* destination) noexcept : result(destination) {}
+  virtual ~ContinuationCore() = default;
+
+ private:
+  void after_last_handle(bool broken) noexcept;
+};
+
+}  // namespace detail
+
+/// The rest of a computation, to be resumed once with a T or an exception. A shared handle, safe on any thread at any
+/// time. A second resume throws AlreadyResumed; dropping the last handle first resumes it with BrokenContinuation.
+template <class T = void>
+class Continuation {
+ public:
+  /// An empty handle. Using one throws std::logic_error.
+  Continuation() = default;
+  /// For weft's own use.
+  Continuation(detail::Ref<detail::ContinuationCore> core, bool intercepted) noexcept
+      : core_(std::move(core)), intercepted_(intercepted) {}
+
+  void resume() const
+    requires std::is_void_v<T>
+  {
+    complete([](Result<T>& result) { result.emplace(); });
+  }
+
+  template <std::convertible_to<T> U = T>
+  void resume(U&& value) const {
+    complete([&](Result<T>& result) { result.emplace(std::forward<U>(value)); });
+  }
+
+  /// Throws std::invalid_argument if `exception` is null.
+  void resume_with_exception(std::exception_ptr exception) const {
+    if (!exception) throw std::invalid_argument("weft: resume_with_exception was given a null exception_ptr");
+    complete([&](Result<T>& result) { result.set_exception(std::move(exception)); });
+  }
+
+  template <std::derived_from<std::exception> E>
+  void resume_with_exception(E exception) const {
+    resume_with_exception(std::make_exception_ptr(std::move(exception)));
+  }
+
+  void resume_with(Result<T> outcome) const {
+    complete([&](Result<T>& result) { result = std::move(outcome); });
+  }
+
+  Context context() const { return core().context(); }
+
+  /// A handle whose resume goes through the context's dispatcher. Only suspend_unintercepted() gives one that does not.
+  Continuation intercepted() const { return {core_, true}; }
+
+  explicit operator bool() const noexcept { return static_cast<bool>(core_); }
+
+ protected:
+  detail::ContinuationCore& core() const {
+    if (!core_) detail::throw_empty("Continuation");
+    return *core_;
+  }
+
+ private:
+  template <class Fill>
+  void complete(Fill fill) const {
+    detail::ContinuationCore& shared = core();
+    if (!shared.take()) return;
+    auto& result = static_cast<Result<T>&>(*shared.result);
+    try {
+      fill(result);
+    } catch (...) {
+      result.set_exception(std::current_exception());  // The value's constructor threw.
+    }
+    shared.deliver(intercepted_);
+  }
+
+  detail::Ref<detail::ContinuationCore> core_;
+  bool intercepted_ = true;
+};
+
+namespace detail {
+
+template <class T, class F>
+class FunctionContinuation final : public ContinuationCore {
+ public:
+  FunctionContinuation(Context context, F function)
+      : ContinuationCore(&result_), context_(std::move(context)), function_(std::move(function)) {}
+
+  void deliver(bool /*intercepted*/) noexcept override {
+    try {
+      function_(std::move(result_));
+    } catch (...) {
+      report_to_process(nullptr, std::current_exception());
+    }
+    if (state.leave()) delete this;
+  }
+
+  Context context() const override { return context_; }
+
+ private:
+  Result<T> result_;
+  Context context_;
+  F function_;
+};
+
+}  // namespace detail
+
+/// A continuation that calls `function(Result<T>)` on the thread that resumes it. What the function throws goes to
+/// the process-wide handler.
+template <class T = void, std::invocable<Result<T>> F>
+Continuation<T> make_continuation(Context context, F function) {
+  return {detail::make_ref<detail::FunctionContinuation<T, F>>(std::move(context), std::move(function)), true};
+}
+
+}  // namespace weft

@@ -1,0 +1,72 @@
+// How a Context stores its elements.
+#pragma once
+
+#include <typeinfo>
+#include <utility>
+#include <vector>
+#include <weft/continuation/ref.hpp>
+
+namespace weft::detail {
+
+template <class E>
+concept InstallsThreadLocal = requires(const E& element) { element.restore(element.install()); };
+
+/// One element, of any type.
+class ElementBox : public Shared {
+ public:
+  const std::type_info& key;
+  const bool installs_thread_local;
+
+  /// Installs the element's thread-local. Releasing what it returns restores the value from before.
+  virtual Ref<Shared> install() const noexcept = 0;
+
+ protected:
+  ElementBox(const std::type_info& type, bool installs) : key(type), installs_thread_local(installs) {}
+};
+
+template <class E>
+class TypedElementBox final : public ElementBox {
+ public:
+  explicit TypedElementBox(E value) : ElementBox(typeid(E), InstallsThreadLocal<E>), element(std::move(value)) {}
+
+  Ref<Shared> install() const noexcept override {
+    if constexpr (InstallsThreadLocal<E>) {
+      struct Installed final : Shared {
+        explicit Installed(const E& installed) : source(installed), saved(installed.install()) {}
+        ~Installed() override { source.restore(std::move(saved)); }
+
+        const E& source;
+        decltype(std::declval<const E&>().install()) saved;
+      };
+      return make_ref<Installed>(element);
+    } else {
+      return {};
+    }
+  }
+
+  const E element;
+};
+
+/// A set of elements, one of each type. Immutable once shared.
+class Elements final : public Shared {
+ public:
+  /// Replaces the element of the same type, if there is one.
+  void put(Ref<const ElementBox> box);
+  const ElementBox* find(const std::type_info& key) const noexcept;
+
+  template <class E>
+  const E* find() const noexcept {
+    const ElementBox* box = find(typeid(E));
+    return box != nullptr ? &static_cast<const TypedElementBox<E>*>(box)->element : nullptr;
+  }
+
+  /// `right` wins. Either may be null, and so may the result.
+  static Ref<const Elements> merge(const Elements* left, const Elements* right);
+
+  std::vector<Ref<const ElementBox>> boxes;
+  bool has_thread_locals = false;
+  /// The Claims of the OwnedScope whose tree these belong to. Not an element: a merge keeps the left side's.
+  Ref<Shared> claims;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <stdexcept>
+#include <weft/scheduler/compiler.hpp>
+
+namespace weft {
+
+/// Thrown at a suspension point of a cancelled coroutine. It is not a std::exception, so that
+/// `catch (const std::exception&)` lets it through; a `catch (...)` must rethrow it.
+struct Cancelled final {};
+
+/// with_timeout() ran out of time. An ordinary failure.
+class TimeoutError : public std::runtime_error {
+ public:
+  TimeoutError() : std::runtime_error("weft: timed out") {}
+};
+
+/// A continuation was resumed a second time.
+class AlreadyResumed : public std::logic_error {
+ public:
+  AlreadyResumed() : std::logic_error("weft: this continuation has already been resumed") {}
+};
+
+/// The last handle to a continuation was dropped before anyone resumed it.
+class BrokenContinuation : public std::logic_error {
+ public:
+  BrokenContinuation() : std::logic_error("weft: a continuation was dropped without being resumed") {}
+};
+
+/// An earlier awaiter took the move-only value of a Deferred.
+class AlreadyConsumed : public std::logic_error {
+ public:
+  AlreadyConsumed() : std::logic_error("weft: an earlier awaiter took this Deferred's move-only value") {}
+};
+
+namespace detail {
+
+/// Throws std::logic_error for a handle of this type that is default-constructed or moved from.
+[[noreturn]] void throw_empty(const char* type);
+
+}  // namespace detail
+}  // namespace weft

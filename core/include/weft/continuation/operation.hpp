@@ -1,0 +1,105 @@
+// What a Task can await.
+#pragma once
+
+#include <concepts>
+#include <coroutine>
+#include <exception>
+#include <type_traits>
+#include <utility>
+#include <weft/continuation/resume_loop.hpp>
+
+namespace weft {
+namespace detail {
+
+/// The base of everything that weft's functions return to be awaited. It is movable until started, and has
+///
+///   bool start(Frame& caller)   true if the caller has suspended, or has said what to continue with; may throw
+///   Result<T> finish()          when the caller goes on; may return an rvalue reference instead
+///
+/// so an error stays a value until it reaches the user's frame.
+template <class T>
+struct Operation {
+  using Value = T;
+};
+
+template <class X>
+concept IsOperation = std::derived_from<X, Operation<typename X::Value>>;
+
+/// An Operation, or a handle such as Task or Deferred that makes one.
+template <class X>
+concept Awaitable = IsOperation<std::remove_cvref_t<X>> || requires(X&& x) { std::forward<X>(x).operation(); };
+
+template <Awaitable X>
+decltype(auto) to_operation(X&& awaitable) {
+  if constexpr (IsOperation<std::remove_cvref_t<X>>) {
+    static_assert(!std::is_lvalue_reference_v<X>, "weft: this can be awaited only once, so pass it with std::move");
+    return std::forward<X>(awaitable);
+  } else {
+    return std::forward<X>(awaitable).operation();
+  }
+}
+
+template <Awaitable X>
+using OperationOf = std::remove_cvref_t<decltype(to_operation(std::declval<X>()))>;
+
+template <Awaitable X>
+using AwaitedValue = typename OperationOf<X>::Value;
+
+/// Adapts an Operation to the language. A temporary one is referred to where it lies, since it outlives the await.
+template <class X>
+class Awaiter {
+ public:
+  explicit Awaiter(X&& awaitable) : operation_(to_operation(std::forward<X>(awaitable))) {}
+
+  static constexpr bool await_ready() noexcept { return false; }
+
+  template <class Promise>
+  bool await_suspend(std::coroutine_handle<Promise> caller) {
+    return operation_.start(caller.promise());
+  }
+
+  AwaitedValue<X> await_resume() { return operation_.finish().value(); }
+
+ private:
+  decltype(to_operation(std::declval<X>())) operation_;
+};
+
+template <class Inner>
+class [[nodiscard]] Attempt : public Operation<Result<typename Inner::Value>> {
+  using Attempted = Result<typename Inner::Value>;
+
+ public:
+  explicit Attempt(Inner inner) : inner_(std::move(inner)) {}
+
+  bool start(Frame& caller) noexcept {
+    try {
+      return inner_.start(caller);
+    } catch (...) {
+      refusal_ = std::current_exception();
+      return false;
+    }
+  }
+
+  Result<Attempted> finish() {
+    try {
+      if (!refusal_) return Result<Attempted>::success(inner_.finish());
+    } catch (...) {
+      refusal_ = std::current_exception();
+    }
+    return Result<Attempted>::success(Attempted::from_exception(std::move(refusal_)));
+  }
+
+ private:
+  Inner inner_;
+  std::exception_ptr refusal_;
+};
+
+}  // namespace detail
+
+/// Awaits `awaitable` and gives its Result. It never throws, also when the coroutine is cancelled.
+template <detail::Awaitable X>
+auto attempt(X&& awaitable) {
+  return detail::Attempt<detail::OperationOf<X>>(detail::to_operation(std::forward<X>(awaitable)));
+}
+
+}  // namespace weft

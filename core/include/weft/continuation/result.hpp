@@ -1,0 +1,155 @@
+#pragma once
+
+#include <cstdint>
+#include <exception>
+#include <memory>
+#include <type_traits>
+#include <utility>
+#include <weft/continuation/errors.hpp>
+
+namespace weft {
+
+/// How something ended: well, cancelled, or with a failure. Cancellation is a state, not a stored exception, so
+/// passing it along costs nothing.
+class Outcome {
+ public:
+  bool ok() const noexcept { return state_ == State::Ok; }
+  explicit operator bool() const noexcept { return ok(); }
+  bool is_cancelled() const noexcept { return state_ == State::Cancelled; }
+  bool is_failure() const noexcept { return state_ == State::Failed; }
+
+  /// The exception if this is a failure, else null.
+  const std::exception_ptr& failure() const noexcept { return failure_; }
+
+  /// Throws Cancelled or the failure, unless ok().
+  void rethrow() const {
+    if (!ok()) [[unlikely]] {
+      throw_error();
+    }
+  }
+
+  /// For weft's own use: fails a Result of any type that holds no value.
+  void fail_pending(std::exception_ptr exception) noexcept { assign_exception(std::move(exception)); }
+
+ protected:
+  enum class State : std::uint8_t { Cancelled, Ok, Failed };
+
+  Outcome() = default;
+  Outcome(const Outcome&) = default;
+  Outcome& operator=(const Outcome&) = default;
+  ~Outcome() = default;
+
+  /// A null exception, or Cancelled, makes it cancelled.
+  void assign_exception(std::exception_ptr exception) noexcept;
+
+  std::exception_ptr failure_;
+  State state_ = State::Cancelled;
+
+ private:
+  [[noreturn]] void throw_error() const;
+};
+
+/// A value, a failure or a cancellation. A default-constructed one is cancelled.
+template <class T = void>
+class [[nodiscard]] Result : public Outcome {
+  static_assert(!std::is_reference_v<T>, "weft: a result cannot be a reference; return a pointer or std::ref");
+
+ public:
+  Result() noexcept {}  // NOLINT(modernize-use-equals-default): the union's member may have no default constructor.
+  Result(const Result& other)
+    requires std::is_copy_constructible_v<T>
+  {
+    other.ok() ? emplace(other.value_) : set_error(other);
+  }
+  Result(Result&& other) noexcept(std::is_nothrow_move_constructible_v<T>) { *this = std::move(other); }
+  Result& operator=(const Result& other)
+    requires std::is_copy_constructible_v<T>
+  {
+    return *this = Result(other);
+  }
+  Result& operator=(Result&& other) noexcept(std::is_nothrow_move_constructible_v<T>) {
+    if (this != &other) other.ok() ? emplace(std::move(other.value_)) : set_error(other);
+    return *this;
+  }
+  ~Result() { drop_value(); }
+
+  template <class... Args>
+  static Result success(Args&&... args) {
+    Result result;
+    result.emplace(std::forward<Args>(args)...);
+    return result;
+  }
+  static Result cancelled() noexcept { return {}; }
+  static Result from_exception(std::exception_ptr exception) noexcept {
+    Result result;
+    result.set_exception(std::move(exception));
+    return result;
+  }
+  /// The failure or cancellation of `error`.
+  static Result from_error(const Outcome& error) noexcept {
+    Result result;
+    result.set_error(error);
+    return result;
+  }
+
+  /// Throws Cancelled or the failure, unless ok().
+  T& value() & { return rethrow(), value_; }
+  const T& value() const& { return rethrow(), value_; }
+  T value() && { return rethrow(), std::move(value_); }
+
+  template <class... Args>
+  void emplace(Args&&... args) {
+    drop_value();
+    std::construct_at(std::addressof(value_), std::forward<Args>(args)...);
+    if (state_ == State::Failed) failure_ = nullptr;
+    state_ = State::Ok;
+  }
+  void set_exception(std::exception_ptr exception) noexcept {
+    drop_value();
+    assign_exception(std::move(exception));
+  }
+  void set_error(const Outcome& error) noexcept { set_exception(error.failure()); }
+  void set_cancelled() noexcept { set_exception(nullptr); }
+
+ private:
+  void drop_value() noexcept {
+    if (!ok()) return;
+    state_ = State::Cancelled;
+    std::destroy_at(std::addressof(value_));
+  }
+
+  union {
+    T value_;
+  };
+};
+
+template <>
+class [[nodiscard]] Result<void> : public Outcome {
+ public:
+  Result() = default;
+
+  static Result success() noexcept {
+    Result result;
+    result.state_ = State::Ok;
+    return result;
+  }
+  static Result cancelled() noexcept { return {}; }
+  static Result from_exception(std::exception_ptr exception) noexcept {
+    Result result;
+    result.set_exception(std::move(exception));
+    return result;
+  }
+  static Result from_error(const Outcome& error) noexcept { return from_exception(error.failure()); }
+
+  void value() const { rethrow(); }
+
+  void emplace() noexcept {
+    if (state_ == State::Failed) failure_ = nullptr;
+    state_ = State::Ok;
+  }
+  void set_exception(std::exception_ptr exception) noexcept { assign_exception(std::move(exception)); }
+  void set_error(const Outcome& error) noexcept { set_exception(error.failure()); }
+  void set_cancelled() noexcept { set_exception(nullptr); }
+};
+
+}  // namespace weft

@@ -1,0 +1,80 @@
+// The trampoline. A frame never resumes another: it says which is next and returns to the loop. So awaits and scopes
+// keep the stack flat in every build mode, whether or not the compiler makes tail calls.
+#pragma once
+
+#include <coroutine>
+#include <cstdint>
+#include <source_location>
+#include <utility>
+#include <weft/continuation/coroutine.hpp>
+#include <weft/continuation/result.hpp>
+
+namespace weft::detail {
+
+/// The whole of a Task's promise: the typed promises add no data. A frame frees itself as its body ends.
+struct Frame {
+  // Derived promises have this type's size and alignment, so its place in the frame is theirs.
+  std::coroutine_handle<> handle() noexcept { return std::coroutine_handle<Frame>::from_promise(*this); }
+  Coroutine& coroutine() const { return strand->coroutine(); }
+
+  Frame* caller;  ///< Null at the root of a strand.
+  Strand* strand;
+  Outcome* result;                  ///< A Result<T> that belongs to the caller.
+  std::source_location await_site;  ///< Its latest co_await.
+};
+
+struct LoopState {
+  std::uintptr_t next = 0;              // A Frame to resume; or, with the low bit set, a Strand that has ended.
+  const Elements* installed = nullptr;  // The elements whose thread-locals are installed.
+  bool on_worker = false;
+};
+
+WEFT_THREAD_LOCAL inline LoopState loop_state;
+
+inline void continue_with(Frame& frame) noexcept { loop_state.next = reinterpret_cast<std::uintptr_t>(&frame); }
+inline void continue_at_end(Strand& strand) noexcept {
+  loop_state.next = reinterpret_cast<std::uintptr_t>(&strand) | 1;
+}
+
+/// Placement::Handoff or Placement::Yield if the thread returns to a worker's loop when the current frame suspends
+/// with nothing to continue with. Otherwise it may go on with other work, and the task must be within others' reach.
+inline Placement last_act(Placement placement) noexcept {
+  if (loop_state.on_worker) return placement;
+  return placement == Placement::Yield ? Placement::Shared : Placement::Woken;
+}
+
+/// Restores the installed thread-locals, then installs these. Null installs none.
+void install_thread_locals(const Elements* elements) noexcept;
+
+/// Whenever the loop goes on with another coroutine's frames.
+inline void switch_to(const Coroutine& coroutine) noexcept {
+  const bool has_some = coroutine.is(Coroutine::HasThreadLocals);
+  if (has_some || loop_state.installed != nullptr) [[unlikely]] {
+    install_thread_locals(has_some ? coroutine.elements() : nullptr);
+  }
+}
+
+/// Runs `strand`, in the context of `host`, and whatever it continues into. Re-entrant.
+inline void run_resume_loop(Strand& strand, const Coroutine& host, bool on_worker) noexcept {
+  const LoopState outer = loop_state;
+  if (outer.installed != nullptr) outer.installed->retain();
+  loop_state.next = 0;
+  loop_state.on_worker = on_worker;
+
+  switch_to(host);
+  strand.enter();
+  while (const std::uintptr_t next = std::exchange(loop_state.next, 0)) {
+    if ((next & 1) == 0) {
+      reinterpret_cast<Frame*>(next)->handle().resume();  // NOLINT(performance-no-int-to-ptr)
+    } else {
+      reinterpret_cast<Strand*>(next - 1)->end();  // NOLINT(performance-no-int-to-ptr)
+    }
+  }
+
+  if (loop_state.installed != outer.installed) install_thread_locals(outer.installed);
+  if (outer.installed != nullptr) outer.installed->release();
+  loop_state.next = outer.next;
+  loop_state.on_worker = outer.on_worker;
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,149 @@
+#pragma once
+
+#include <coroutine>
+#include <exception>
+#include <source_location>
+#include <utility>
+#include <weft/continuation/operation.hpp>
+
+namespace weft {
+
+template <class T>
+class Task;
+
+namespace detail {
+
+template <class T>
+class Call;
+
+template <class T>
+struct PromiseBase : Frame {
+  static void* operator new(std::size_t size) { return pool_allocate(size); }
+  static void operator delete(void* frame, std::size_t size) noexcept { pool_free(frame, size); }
+
+  PromiseBase() noexcept {}  // NOLINT(modernize-use-equals-default): Task::begin() fills the frame in.
+
+  Task<T> get_return_object() noexcept { return Task<T>(*this); }
+  static std::suspend_always initial_suspend() noexcept { return {}; }
+
+  std::suspend_never final_suspend() noexcept {
+    caller != nullptr ? continue_with(*caller) : continue_at_end(*strand);
+    return {};
+  }
+
+  void unhandled_exception() noexcept { typed_result().set_exception(std::current_exception()); }
+
+  template <class X>
+  auto await_transform(X&& awaitable, std::source_location site = std::source_location::current()) {
+    static_assert(Awaitable<X>,
+                  "weft: a Task can await a Task, a Deferred or what weft's functions return. To wait "
+                  "for a Job, await job.join(); to wait for a callback, use suspend_cancellable.");
+    await_site = site;
+    return Awaiter<X>(std::forward<X>(awaitable));
+  }
+
+  Result<T>& typed_result() const noexcept { return static_cast<Result<T>&>(*result); }
+};
+
+template <class T>
+struct Promise : PromiseBase<T> {
+  template <std::convertible_to<T> U = T>
+  void return_value(U&& value) {
+    this->typed_result().emplace(std::forward<U>(value));
+  }
+};
+
+template <>
+struct Promise<void> : PromiseBase<void> {
+  void return_void() const noexcept { typed_result().emplace(); }
+};
+
+}  // namespace detail
+
+/// What a suspend function returns. It is lazy: nothing runs until it is awaited or given to a builder, which
+/// consumes it. So a reference parameter must outlive that moment.
+template <class T = void>
+class [[nodiscard("a Task does nothing until it is awaited or launched")]] Task {
+ public:
+  using promise_type = detail::Promise<T>;  // NOLINT(readability-identifier-naming)
+
+  /// An empty task. Awaiting one throws std::logic_error.
+  Task() noexcept = default;
+  Task(Task&& other) noexcept : frame_(std::exchange(other.frame_, nullptr)) {}
+  Task& operator=(Task other) noexcept {
+    std::swap(frame_, other.frame_);
+    return *this;
+  }
+  ~Task() {
+    if (frame_ != nullptr) frame_->handle().destroy();
+  }
+
+  /// False if it is default-constructed, moved from or consumed.
+  explicit operator bool() const noexcept { return frame_ != nullptr; }
+
+  /// For weft's own use.
+  explicit Task(detail::Frame& frame) noexcept : frame_(&frame) {}
+  detail::Call<T> operation() noexcept { return detail::Call<T>(std::move(*this)); }
+
+  /// For weft's own use: makes this the next frame of the resume loop.
+  void begin(detail::Strand& strand, detail::Frame* caller, Result<T>& result) {
+    if (frame_ == nullptr) [[unlikely]] {
+      detail::throw_empty("Task");
+    }
+    detail::Frame& frame = *std::exchange(frame_, nullptr);
+    frame.caller = caller;
+    frame.strand = &strand;
+    frame.result = &result;
+    detail::continue_with(frame);
+  }
+
+ private:
+  detail::Frame* frame_ = nullptr;
+};
+
+namespace detail {
+
+template <class T>
+class Call : public Operation<T> {
+ public:
+  explicit Call(Task<T>&& task) noexcept : task_(std::move(task)) {}
+
+  bool start(Frame& caller) {
+    task_.begin(*caller.strand, &caller, result_);
+    return true;
+  }
+
+  Result<T>&& finish() noexcept { return std::move(result_); }
+
+ private:
+  Task<T> task_;
+  Result<T> result_;
+};
+
+/// A Task of weft's own. It co_returns a Result, so it passes an error on without throwing it.
+template <class T>
+struct Relay : Task<T> {
+  struct promise_type : PromiseBase<T> {  // NOLINT(readability-identifier-naming)
+    Relay get_return_object() noexcept { return Relay(*this); }
+    void return_value(Result<T>&& outcome) { this->typed_result() = std::move(outcome); }
+  };
+
+  using Task<T>::Task;
+};
+
+template <class Op>
+Relay<typename Op::Value> relay(Op operation) {
+  co_return co_await attempt(std::move(operation));
+}
+
+template <Awaitable X>
+Task<AwaitedValue<X>> to_task(X&& awaitable) {
+  if constexpr (std::derived_from<std::remove_cvref_t<X>, Task<AwaitedValue<X>>>) {
+    return std::forward<X>(awaitable);
+  } else {
+    return relay(to_operation(std::forward<X>(awaitable)));
+  }
+}
+
+}  // namespace detail
+}  // namespace weft

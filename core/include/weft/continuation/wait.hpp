@@ -1,0 +1,67 @@
+#pragma once
+
+#include <weft/continuation/resume_loop.hpp>
+
+namespace weft::detail {
+
+/// One suspension: the mechanism behind every delay, join, scope, channel, lock and callback. It lives in the
+/// waiting frame. An operation calls bind(), registers the Wait with its source, and returns suspend().
+///
+/// The source arbitrates, under its own lock or atomic: either a resumer takes the Wait from it, and then calls
+/// resume(), or withdraw() does. A taken Wait stays alive until resume(). See Decision for the rest.
+class Wait {
+ public:
+  /// Lets the coroutine go on, on its dispatcher. Call it with no lock held: it may run the coroutine. The Wait may be
+  /// gone when it returns.
+  void resume(Placement placement = Placement::Woken) noexcept {
+    Coroutine& coroutine = *coroutine_;
+    if (coroutine.decision_.settle()) coroutine.schedule(placement);
+  }
+
+  /// The same with no dispatch: on this thread, now.
+  void resume_here() noexcept {
+    Coroutine& coroutine = *coroutine_;
+    if (coroutine.decision_.settle()) coroutine.run_here();
+  }
+
+  /// The waiting coroutine. Valid after bind().
+  Coroutine& waiter() const noexcept { return *coroutine_; }
+
+ protected:
+  Wait() = default;
+  Wait(const Wait&) = default;
+  Wait& operator=(const Wait&) = default;
+  ~Wait() = default;
+
+  /// May throw std::bad_alloc.
+  void bind(Frame& frame) { bind(frame.coroutine(), frame); }
+  void bind(Coroutine& coroutine, Frame& frame) noexcept {
+    coroutine_ = &coroutine;
+    coroutine.set_top(frame);
+  }
+
+  /// True if the coroutine has suspended: it may already be running elsewhere, so touch nothing more.
+  /// False if it was resumed or withdrawn first, and goes on at once.
+  [[nodiscard]] bool suspend() noexcept;
+
+  /// The same, deaf to cancellation.
+  [[nodiscard]] bool suspend_uncancellable() noexcept {
+    return coroutine_->decision_.suspend(false) == Decision<>::Verdict::Suspended;
+  }
+
+  /// The coroutine is cancelled: takes the Wait back from its source. False if a resumer has it, or is still to be
+  /// waited for. At most once, on any thread, with no lock held.
+  virtual bool withdraw() noexcept = 0;
+
+  /// Cancellation is looked at when the coroutine is about to go on, even if the wait ended well.
+  Result<> unless_cancelled() const noexcept {
+    return coroutine_->is_cancelled() ? Result<>::cancelled() : Result<>::success();
+  }
+
+ private:
+  friend class Coroutine;
+
+  Coroutine* coroutine_ = nullptr;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,177 @@
+#pragma once
+
+#include <atomic>
+#include <concepts>
+#include <cstddef>
+#include <optional>
+#include <type_traits>
+#include <utility>
+#include <weft/continuation/context.hpp>
+#include <weft/continuation/dispatched_task.hpp>
+#include <weft/continuation/failures.hpp>
+#include <weft/dispatch/timer.hpp>
+#include <weft/scheduler/coroutine_scheduler.hpp>
+
+namespace weft {
+
+class Dispatcher;
+
+/// Derive from this to decide where coroutines run, and make one with make_dispatcher(). Every member may be called
+/// from any thread. It lives until the last handle and the last coroutine that use it are gone.
+class DispatcherBase : public detail::Shared {
+ public:
+  /// Has `task.run()` called exactly once, or throws without having queued it. SchedulerStopped cancels the coroutine;
+  /// any other exception fails it. Either way it unwinds on the thread that tried to resume it.
+  virtual void dispatch(DispatchedTask& task) = 0;
+
+  /// If false, the coroutine runs at once on the calling thread. yield() dispatches all the same.
+  virtual bool is_dispatch_needed() const { return true; }
+
+  /// True if only the calling thread can run this dispatcher's tasks. It lets ~OwnedScope run its children here, and
+  /// run_blocking() report a deadlock.
+  virtual bool runs_on_this_thread() const noexcept { return false; }
+
+  /// Has `timer.fire()` called after `delay`, which is neither zero nor for ever. By default weft's timer thread does.
+  /// Override it together with unschedule().
+  virtual void schedule_after(Duration delay, Timer& timer);
+
+  /// True if the timer has not fired and now never will. False if fire() has been called, or is about to be.
+  virtual bool unschedule(Timer& timer) noexcept;
+
+  // The rest is for weft's own dispatchers.
+
+  virtual void dispatch_as(DispatchedTask& task, Placement /*placement*/) { dispatch(task); }
+  virtual Dispatcher limited(std::size_t limit);
+  /// The dispatcher that this one passes its tasks to.
+  virtual const DispatcherBase* inner() const noexcept { return nullptr; }
+  virtual bool is_unconfined() const noexcept { return false; }
+  /// Whether its tasks may be stuck until the calling thread has finished what it is doing.
+  virtual bool is_held_by_this_thread() const noexcept;
+
+  /// Non-null if dispatching is just a CPU task on this pool, which then needs no virtual call.
+  CoroutineScheduler* cpu_pool() const noexcept {
+    return cpu_pool_.load(std::memory_order_acquire);  // Pairs with set_cpu_pool().
+  }
+
+ protected:
+  DispatcherBase() = default;
+  constexpr explicit DispatcherBase(Immortal tag) : Shared(tag) {}
+
+  void set_cpu_pool(CoroutineScheduler* pool) noexcept { cpu_pool_.store(pool, std::memory_order_release); }
+
+ private:
+  std::atomic<CoroutineScheduler*> cpu_pool_{nullptr};
+};
+
+/// A cheap, shared handle to what runs coroutines. It is never empty.
+class Dispatcher {
+ public:
+  /// For weft's own use.
+  constexpr explicit Dispatcher(detail::Ref<DispatcherBase> base) noexcept : base_(std::move(base)) {}
+  Dispatcher(const Dispatcher&) = default;
+  Dispatcher& operator=(const Dispatcher&) = default;
+  constexpr ~Dispatcher() = default;
+
+  /// Queues a task. Throws SchedulerStopped if its pool has shut down.
+  void dispatch(DispatchedTask& task) const { base_->dispatch(task); }
+
+  /// Queues a copy of a plain callable. What it throws goes to the process-wide handler.
+  template <std::invocable F>
+  void dispatch(F&& callable) const;
+
+  /// A view that runs at most `limit` tasks at once, started in the order in which they came. With 1, each task sees
+  /// the last one's writes. Throws std::invalid_argument for zero.
+  [[nodiscard]] Dispatcher limited_parallelism(std::size_t limit) const;
+
+  bool is_dispatch_needed() const { return base_->is_dispatch_needed(); }
+
+  /// For weft's own use.
+  DispatcherBase& base() const noexcept { return *base_; }
+
+  friend bool operator==(const Dispatcher&, const Dispatcher&) = default;
+
+ private:
+  detail::Ref<DispatcherBase> base_;
+};
+
+/// Derive from this to see or wrap every resumption on its way to another dispatcher: override dispatch(), and end it
+/// with `Interceptor::dispatch(task)` or `next().dispatch(callable)`. A coroutine that does not suspend is not seen.
+class Interceptor : public DispatcherBase {
+ public:
+  explicit Interceptor(const Dispatcher& next) : next_(next) {}
+
+  const Dispatcher& next() const noexcept { return next_; }
+
+  void dispatch(DispatchedTask& task) override { next_.dispatch(task); }
+  bool runs_on_this_thread() const noexcept override { return next_.base().runs_on_this_thread(); }
+  void schedule_after(Duration delay, Timer& timer) override;
+  bool unschedule(Timer& timer) noexcept override { return next_.base().unschedule(timer); }
+
+  const DispatcherBase* inner() const noexcept override { return &next_.base(); }
+  bool is_held_by_this_thread() const noexcept override;
+
+ private:
+  Dispatcher next_;
+};
+
+/// Makes a dispatcher or an interceptor of your own type.
+template <std::derived_from<DispatcherBase> D, class... Args>
+Dispatcher make_dispatcher(Args&&... args) {
+  static_assert(std::is_same_v<decltype(&D::schedule_after), decltype(&DispatcherBase::schedule_after)> ||
+                    !std::is_same_v<decltype(&D::unschedule), decltype(&DispatcherBase::unschedule)>,
+                "weft: a dispatcher that overrides schedule_after must override unschedule too");
+  return Dispatcher(detail::make_ref<D>(std::forward<Args>(args)...));
+}
+
+namespace detail {
+
+/// Records, on this thread's stack, which dispatcher's task it is running and which OwnedScope that belongs to.
+class [[nodiscard]] RunMarker {
+ public:
+  /// Either may be null. They are only compared, apart from the dispatcher's inner().
+  RunMarker(const DispatcherBase* dispatcher, const Shared* claims) noexcept;
+  RunMarker(const RunMarker&) = delete;
+  RunMarker& operator=(const RunMarker&) = delete;
+  ~RunMarker();
+
+  static bool is_running(const DispatcherBase& dispatcher) noexcept;
+  static bool is_running_child_of(const Shared& claims) noexcept;
+  /// The innermost marker's coroutine has left its OwnedScope's tree.
+  static void disown() noexcept;
+
+ private:
+  Ref<const DispatcherBase> dispatcher_;
+  const Shared* claims_;
+  RunMarker* outer_;
+};
+
+struct PlainTask : DispatchedTask {
+  static void failed(const std::exception_ptr& failure) noexcept { report_to_process(nullptr, failure); }
+};
+
+template <class D>
+  requires std::derived_from<D, Dispatcher>
+struct ContextSlot<D> {
+  static ContextParts make(const Dispatcher& dispatcher) {
+    return {.dispatcher = Ref<Shared>(&dispatcher.base()), .elements = {}, .job = {}};
+  }
+  static std::optional<Dispatcher> get(const ContextParts& parts) {
+    if (!parts.dispatcher) return std::nullopt;
+    return Dispatcher(Ref(static_cast<DispatcherBase*>(parts.dispatcher.get())));
+  }
+  static void remove(ContextParts& parts) { parts.dispatcher = {}; }
+};
+
+}  // namespace detail
+
+template <std::invocable F>
+void Dispatcher::dispatch(F&& callable) const {
+  auto marked = [base = base_, function = std::forward<F>(callable)]() mutable {
+    const detail::RunMarker marker(base.get(), nullptr);
+    function();
+  };
+  detail::CallableTask<detail::PlainTask, decltype(marked)>::submit(std::move(marked),
+                                                                    [&](DispatchedTask& task) { dispatch(task); });
+}
+
+}  // namespace weft

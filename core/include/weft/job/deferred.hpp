@@ -1,0 +1,118 @@
+#pragma once
+
+#include <concepts>
+#include <exception>
+#include <source_location>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+#include <weft/job/job.hpp>
+
+namespace weft {
+namespace detail {
+
+/// std::is_copy_constructible, but it looks inside containers, which claim to be copyable whatever they hold.
+template <class T>
+constexpr bool is_copyable() {
+  if constexpr (!std::is_copy_constructible_v<T>) {
+    return false;
+  } else if constexpr (requires { std::tuple_size<T>::value; } && !requires { typename T::value_type; }) {
+    return []<std::size_t... I>(std::index_sequence<I...>) {
+      return (is_copyable<std::remove_cvref_t<std::tuple_element_t<I, T>>>() && ...);
+    }(std::make_index_sequence<std::tuple_size_v<T>>());
+  } else if constexpr (requires { requires !std::same_as<typename T::value_type, T>; } &&
+                       (requires { typename T::allocator_type; } || requires(T& t) { t.has_value(); })) {
+    return is_copyable<std::remove_cv_t<typename T::value_type>>();
+  } else {
+    return true;
+  }
+}
+
+template <class T>
+class [[nodiscard]] Await final : public Operation<T>, public ValueWait {
+ public:
+  explicit Await(Ref<JobCore> job) noexcept : ValueWait(std::move(job)) {}
+
+  Result<T> finish() {
+    if (!has_value()) [[unlikely]] {
+      return Result<T>::from_exception(error());
+    }
+    Result<T>& result = static_cast<ResultJob<T>&>(*job_).result;
+    if constexpr (std::is_void_v<T> || std::is_trivially_copy_constructible_v<T>) {
+      return result;
+    } else if constexpr (is_copyable<T>()) {
+      if (job_->has_one_handle()) return std::move(result);
+      return result;
+    } else {
+      if ((job_->update(JobCore::Consumed) & JobCore::Consumed) == 0) return std::move(result);
+      return Result<T>::from_exception(std::make_exception_ptr(AlreadyConsumed()));
+    }
+  }
+};
+
+}  // namespace detail
+
+/// A Job that is awaited for its value: `co_await deferred` starts it if it is lazy, and gives the value or throws the
+/// failure. A copyable value is copied, or moved from a sole rvalue handle. A move-only value goes to the first
+/// awaiter, and later ones get AlreadyConsumed. A failure that no parent takes and nobody awaits goes to the
+/// process-wide handler when the last handle goes.
+template <class T = void>
+class Deferred : public Job {
+ public:
+  Deferred() = default;
+  /// For weft's own use.
+  explicit Deferred(detail::Ref<detail::ResultJob<T>> job) noexcept : Job(std::move(job)) {}
+
+  /// For weft's own use.
+  detail::Await<T> operation() const& { return detail::Await<T>(detail::Ref(&core())); }
+  detail::Await<T> operation() && { return core(), detail::Await<T>(std::move(core_)); }
+};
+
+/// A Deferred with no coroutine and no parent, which any thread completes by hand. The first completion or
+/// cancellation wins; the others return false.
+template <class T = void>
+class CompletableDeferred : public Deferred<T> {
+ public:
+  CompletableDeferred(std::source_location site = std::source_location::current())
+      : Deferred<T>(detail::make_ref<detail::ResultJob<T>>(detail::JobCore::Open, false, site)) {}
+
+  bool complete() const
+    requires std::is_void_v<T>
+  {
+    return settle([](Result<T>& result) { result.emplace(); });
+  }
+
+  /// It moves from `value` only if it returns true.
+  template <std::convertible_to<T> U = T>
+  bool complete(U&& value) const {
+    return settle([&](Result<T>& result) { result.emplace(std::forward<U>(value)); });
+  }
+
+  /// Throws std::invalid_argument if `exception` is null.
+  bool complete_exceptionally(std::exception_ptr exception) const {
+    if (!exception) throw std::invalid_argument("weft: complete_exceptionally was given a null exception_ptr");
+    return settle([&](Result<T>& result) { result.set_exception(std::move(exception)); });
+  }
+
+  template <std::derived_from<std::exception> E>
+  bool complete_exceptionally(E exception) const {
+    return complete_exceptionally(std::make_exception_ptr(std::move(exception)));
+  }
+
+ private:
+  template <class Fill>
+  bool settle(Fill fill) const {
+    // A waiter that runs inline may destroy this handle.
+    const detail::Ref job(&static_cast<detail::ResultJob<T>&>(this->core()));
+    if (!job->try_seal_open()) return false;
+    try {
+      fill(job->result);
+    } catch (...) {
+      job->result.set_exception(std::current_exception());  // The value's constructor threw.
+    }
+    job->complete_with(job->result);
+    return true;
+  }
+};
+
+}  // namespace weft

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <utility>
+#include <weft/continuation/operation.hpp>
+#include <weft/continuation/wait.hpp>
+#include <weft/job/job_core.hpp>
+
+namespace weft::detail {
+
+/// Waits for a job to complete, starting it if it is lazy.
+class JobWait : public Wait, Hook {
+ public:
+  bool start(Frame& caller) { return !job_->is(Coroutine::Completed) && wait(caller); }
+
+ protected:
+  explicit JobWait(Ref<JobCore> job) noexcept : job_(std::move(job)) {}
+  JobWait(JobWait&&) noexcept = default;
+  ~JobWait() = default;
+
+  bool withdraw() noexcept override { return job_->remove_hook(*this); }
+
+  Ref<JobCore> job_;
+  bool waited_ = false;
+
+ private:
+  bool wait(Frame& caller);
+  void job_ended(JobCore& /*job*/) noexcept final { resume(); }
+};
+
+class [[nodiscard]] Join final : public Operation<void>, JobWait {
+ public:
+  Join(Ref<JobCore> job, bool cancel_first) noexcept : JobWait(std::move(job)), cancel_first_(cancel_first) {}
+
+  bool start(Frame& caller) {
+    bind(caller);
+    if (cancel_first_) job_->cancel();
+    return JobWait::start(caller);
+  }
+
+  Result<> finish() const noexcept { return unless_cancelled(); }
+
+ private:
+  bool cancel_first_;
+};
+
+/// The part of awaiting a Deferred that does not depend on its type.
+class ValueWait : public JobWait {
+ protected:
+  using JobWait::JobWait;
+  ValueWait(ValueWait&&) noexcept = default;
+  ~ValueWait() = default;
+
+  /// True if the awaiter is to have the job's value. Otherwise it gets error().
+  bool has_value() const noexcept {
+    return !withdrawn_ && !job_->is_cancelled() && !(waited_ && waiter().is_cancelled());
+  }
+  /// Null for a cancellation.
+  std::exception_ptr error() noexcept;
+
+ private:
+  bool withdraw() noexcept final;
+
+  bool withdrawn_ = false;
+  bool failed_when_withdrawn_ = false;
+};
+
+}  // namespace weft::detail

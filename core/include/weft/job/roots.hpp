@@ -1,0 +1,27 @@
+// A job with no parent is the child of a Root job, so every live job can be found. There are several, so that threads
+// seldom share one's lock.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+#include <weft/job/job_core.hpp>
+
+namespace weft::detail {
+
+/// The calling thread's. It supervises, never ends, and has Dispatchers::Default as its whole context.
+JobCore& root_job() noexcept;
+
+struct LiveJob {
+  Ref<JobCore> job;
+  std::optional<std::size_t> parent;  ///< Its place in the same list.
+};
+
+/// Every job in the process that has not completed, parents before their children.
+std::vector<LiveJob> live_jobs();
+
+/// Its name and launch site.
+std::string describe(const JobCore& job);
+
+}  // namespace weft::detail

@@ -1,0 +1,2 @@
+// Channels, select and locks.
+#pragma once

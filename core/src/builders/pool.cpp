@@ -1,0 +1,64 @@
+#include <algorithm>
+#include <thread>
+#include <weft/builders/pool.hpp>
+#include <weft/job/roots.hpp>
+
+#include "builders/wind_down.hpp"
+#include "dispatch/inline_queue.hpp"
+#include "dispatch/process_dispatchers.hpp"
+#include "dispatch/process_pool.hpp"
+
+namespace weft {
+namespace {
+
+using namespace std::chrono_literals;
+
+ShutdownReport shut_down(detail::PoolCore& core, Instant deadline) {
+  if (core.scheduler.owns_this_thread()) throw std::logic_error("weft: a pool cannot be shut down by its own tasks");
+  const BlockingRegion region;
+  const detail::InlineQueue::Pause pause;
+  for (auto nap = 50us; detail::cancel_coroutines_on(core) && Clock::now() < deadline;
+       nap = std::min(2 * nap, 10'000us)) {
+    if (core.scheduler.is_abandoned()) break;
+    std::this_thread::sleep_until(std::min(deadline, Clock::now() + nap));
+  }
+
+  ShutdownReport report;
+  report.finished = core.scheduler.shutdown(deadline == Instant::max() ? Duration::forever() : deadline - Clock::now());
+  detail::cancel_coroutines_on(core);  // Those that were launched as it stopped.
+  for (const detail::LiveJob& live : detail::live_jobs()) {
+    if (detail::leads_to(live.job->shared_dispatcher().get(), core)) {
+      report.still_running.push_back(detail::describe(*live.job));
+    }
+  }
+  return report;
+}
+
+}  // namespace
+
+Pool::Pool(const PoolOptions& options) : parts_(std::make_unique<detail::PoolDispatchers>(options)) {}
+
+Pool::~Pool() {
+  if (scheduler().owns_this_thread()) {
+    detail::fatal("a pool was destroyed by one of its own tasks; destroy it from another thread");
+  }
+  try {
+    shutdown();
+  } catch (const std::bad_alloc&) {
+    scheduler().shutdown();  // The coroutines unwind as their resumptions are refused.
+  }
+}
+
+Dispatcher Pool::cpu() const { return parts_->cpu; }
+
+Dispatcher Pool::io() const { return parts_->io; }
+
+CoroutineScheduler& Pool::scheduler() const { return parts_->core->scheduler; }
+
+ShutdownReport Pool::shutdown(Duration timeout) { return shut_down(*parts_->core, timeout.after(Clock::now())); }
+
+ShutdownReport shutdown(Duration timeout) { return shutdown(timeout.after(Clock::now())); }
+
+ShutdownReport shutdown(Instant deadline) { return shut_down(*detail::process_pool().core, deadline); }
+
+}  // namespace weft

@@ -1,0 +1,51 @@
+#include <weft/builders/run_blocking.hpp>
+
+#include "builders/completion_flag.hpp"
+#include "dispatch/process_dispatchers.hpp"
+#include "dispatch/process_pool.hpp"
+
+namespace weft::detail {
+namespace {
+
+class ThreadLoop final : public EventLoop {
+  void dispatch_when_closed(DispatchedTask& task) override { process_pool().strays.dispatch(task); }
+};
+
+constinit thread_local EventLoop* this_threads_loop = nullptr;
+
+}  // namespace
+
+BlockingLoop::BlockingLoop()
+    : dispatcher_(this_threads_loop != nullptr ? Dispatcher(Ref(this_threads_loop)) : make_dispatcher<ThreadLoop>()),
+      outermost_(this_threads_loop == nullptr) {
+  if (!outermost_) return;
+  this_threads_loop = &static_cast<EventLoop&>(dispatcher_.base());
+  this_threads_loop->open(nullptr);
+}
+
+// What is left belongs to coroutines that were given this dispatcher but are not the block's children.
+BlockingLoop::~BlockingLoop() {
+  if (!outermost_) return;
+  TaskQueue<DispatchedTask> left = std::exchange(this_threads_loop, nullptr)->close();
+  while (DispatchedTask* task = left.pop()) run_stray(*task);
+}
+
+Context BlockingLoop::context_for(const Context& context) const {
+  const auto named = context.get<Dispatcher>();
+  if (named && named->base().runs_on_this_thread() && !leads_to(&named->base(), dispatcher_.base())) {
+    throw std::logic_error(
+        "weft: run_blocking would block the only thread that can run its dispatcher; await the block instead, or on "
+        "the main thread use MainLoop::run");
+  }
+  return dispatcher_ + context;
+}
+
+void BlockingLoop::run(JobCore& job) const noexcept {
+  auto& loop = static_cast<EventLoop&>(dispatcher_.base());
+  CompletionFlag flag(job, [owned = Ref(&loop)] { owned->wake(); });
+  const BlockingRegion region;
+  job.start();
+  loop.run_until(flag.done);
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,66 @@
+#include <algorithm>
+#include <weft/continuation/context.hpp>
+
+namespace weft {
+namespace detail {
+
+void Elements::put(Ref<const ElementBox> box) {
+  std::erase_if(boxes, [&](const auto& old) { return old->key == box->key; });
+  has_thread_locals = has_thread_locals || box->installs_thread_local;
+  boxes.push_back(std::move(box));
+}
+
+const ElementBox* Elements::find(const std::type_info& key) const noexcept {
+  const auto box = std::ranges::find_if(boxes, [&](const auto& each) { return each->key == key; });
+  return box != boxes.end() ? box->get() : nullptr;
+}
+
+Ref<const Elements> Elements::merge(const Elements* left, const Elements* right) {
+  if (left == nullptr || left == right) return Ref(right);
+  if (right == nullptr) return Ref(left);
+  auto merged = make_ref<Elements>();
+  merged->claims = left->claims;
+  for (const Elements* side : {left, right}) {
+    for (const auto& box : side->boxes) merged->put(box);
+  }
+  return merged;
+}
+
+ContextParts parts_with(Ref<const ElementBox> box) {
+  auto elements = make_ref<Elements>();
+  elements->put(std::move(box));
+  return {.dispatcher = {}, .elements = std::move(elements), .job = {}};
+}
+
+void remove_element(ContextParts& parts, const std::type_info& key) {
+  if (!parts.elements || parts.elements->find(key) == nullptr) return;
+  auto rest = make_ref<Elements>();
+  for (const auto& box : parts.elements->boxes) {
+    if (box->key != key) rest->put(box);
+  }
+  parts.elements = rest->boxes.empty() ? Ref<Elements>() : std::move(rest);
+}
+
+}  // namespace detail
+
+std::vector<Context> Context::split() const {
+  std::vector<Context> parts;
+  if (parts_.elements) {
+    for (const auto& box : parts_.elements->boxes) parts.emplace_back(detail::parts_with(box));
+  }
+  if (parts_.job) parts.emplace_back(detail::ContextParts{.dispatcher = {}, .elements = {}, .job = parts_.job});
+  if (parts_.dispatcher) {
+    parts.emplace_back(detail::ContextParts{.dispatcher = parts_.dispatcher, .elements = {}, .job = {}});
+  }
+  return parts;
+}
+
+Context operator+(const Context& left, const Context& right) {
+  const detail::ContextParts& a = left.parts();
+  const detail::ContextParts& b = right.parts();
+  return Context(detail::ContextParts{.dispatcher = b.dispatcher ? b.dispatcher : a.dispatcher,
+                                      .elements = detail::Elements::merge(a.elements.get(), b.elements.get()),
+                                      .job = b.job ? b.job : a.job});
+}
+
+}  // namespace weft

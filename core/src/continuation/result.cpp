@@ -1,0 +1,40 @@
+#include <string>
+#include <typeinfo>
+#include <weft/continuation/result.hpp>
+
+namespace weft {
+namespace {
+
+bool is_cancellation(const std::exception_ptr& exception) noexcept {
+#if defined(__GLIBCXX__)
+  return *exception.__cxa_exception_type() == typeid(Cancelled);  // Spares a throw. Cancelled is final.
+#else
+  try {
+    std::rethrow_exception(exception);
+  } catch (const Cancelled&) {
+    return true;
+  } catch (...) {
+    return false;
+  }
+#endif
+}
+
+}  // namespace
+
+void Outcome::assign_exception(std::exception_ptr exception) noexcept {
+  const bool failed = exception && !is_cancellation(exception);
+  failure_ = failed ? std::move(exception) : nullptr;
+  state_ = failed ? State::Failed : State::Cancelled;
+}
+
+void Outcome::throw_error() const {
+  if (is_failure()) std::rethrow_exception(failure_);
+  throw Cancelled{};
+}
+
+void detail::throw_empty(const char* type) {
+  throw std::logic_error(std::string("weft: this ") + type +
+                         " is empty: it is default-constructed, moved from or already consumed");
+}
+
+}  // namespace weft

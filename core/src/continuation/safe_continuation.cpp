@@ -1,0 +1,131 @@
+#include <memory>
+#include <weft/continuation/safe_continuation.hpp>
+
+namespace weft::detail {
+namespace {
+
+/// The wait whose block this thread is running.
+WEFT_THREAD_LOCAL CallbackWait* current_block = nullptr;
+
+struct Marker final : CancellationHandler {
+  void run() override {}
+};
+
+constinit Undying<Marker> fired_marker;
+constinit Undying<Marker> spent_marker;
+
+CancellationHandler* const kFired = &fired_marker.value;  // Cancellation came before any handler.
+CancellationHandler* const kSpent = &spent_marker.value;  // The handler has been run.
+
+bool is_handler(const CancellationHandler* handler) {
+  return handler != nullptr && handler != kFired && handler != kSpent;
+}
+
+}  // namespace
+
+void ContinuationCore::after_last_handle(bool broken) noexcept {
+  if (!broken) {
+    delete this;
+    return;
+  }
+  result->fail_pending(std::make_exception_ptr(BrokenContinuation()));
+  deliver(true);
+}
+
+SafeContinuation::~SafeContinuation() {
+  if (CancellationHandler* handler = handler_.load(std::memory_order_relaxed); is_handler(handler)) delete handler;
+  if (retains_coroutine_) coroutine_.release();
+}
+
+void SafeContinuation::deliver(bool intercepted) noexcept {
+  if (current_block == &wait_) {
+    wait_.over_in_block_ = true;
+  } else if (intercepted) {
+    wait_.resume();
+  } else {
+    wait_.resume_here();
+  }
+}
+
+void SafeContinuation::set_handler(CancellationHandler* handler) {
+  CancellationHandler* found = nullptr;
+  if (handler_.compare_exchange_strong(found, handler)) return;
+  if (found == kFired && handler_.compare_exchange_strong(found, kSpent)) return run(handler);
+  delete handler;
+  throw std::logic_error("weft: this continuation already has a cancellation handler");
+}
+
+void SafeContinuation::fire_handler() noexcept {
+  CancellationHandler* found = nullptr;
+  if (!handler_.compare_exchange_strong(found, kFired) && is_handler(found)) run(handler_.exchange(kSpent));
+}
+
+bool SafeContinuation::handler_fired() const noexcept {
+  const CancellationHandler* handler = handler_.load();
+  return handler == kFired || handler == kSpent;
+}
+
+void SafeContinuation::run(CancellationHandler* handler) noexcept {
+  const std::unique_ptr<CancellationHandler> owned(handler);
+  try {
+    owned->run();
+  } catch (...) {
+    report_failure(coroutine_, std::current_exception());
+  }
+}
+
+void SafeContinuation::leave() noexcept {
+  if (!state.has_handles()) {
+    delete this;
+    return;
+  }
+  // The handler may borrow from the frame, or hold a handle to this.
+  if (is_handler(handler_.load())) delete handler_.exchange(nullptr);
+  coroutine_.retain();
+  retains_coroutine_ = true;
+  if (state.leave()) delete this;
+}
+
+SafeContinuation* CallbackWait::open(Frame& caller, Outcome& result) {
+  bind(caller);
+  const bool cancelled = on_cancel_ != OnCancel::Ignore && waiter().is_cancelled();
+  if (cancelled && on_cancel_ == OnCancel::AskToStop) return nullptr;
+  continuation_ = new SafeContinuation(*this, waiter(), result);
+  if (cancelled) over_in_block_ = withdraw();
+  outer_block_ = std::exchange(current_block, this);
+  return continuation_;
+}
+
+// If a resume got in first on another thread, it is about to touch this Wait, so close() must still wait for it.
+void CallbackWait::block_threw() noexcept {
+  thrown_ = std::current_exception();
+  if (continuation_->state.try_cancel()) over_in_block_ = true;
+}
+
+bool CallbackWait::close() noexcept {
+  current_block = outer_block_;
+  if (over_in_block_) return false;
+  waiter().set_awaits_callback(on_cancel_ != OnCancel::Abandon);
+  return on_cancel_ == OnCancel::Ignore ? suspend_uncancellable() : suspend();
+}
+
+bool CallbackWait::withdraw() noexcept {
+  if (on_cancel_ == OnCancel::AskToStop) {
+    if (continuation_->state.is_open()) continuation_->fire_handler();
+    return false;
+  }
+  if (!continuation_->state.try_cancel()) return false;
+  continuation_->fire_handler();
+  return true;
+}
+
+bool CallbackWait::conclude(const Outcome& result) noexcept {
+  if (continuation_ == nullptr) return false;
+  waiter().set_awaits_callback(false);
+  const bool discard = on_cancel_ == OnCancel::Abandon && result.ok() && waiter().is_cancelled();
+  if (discard) continuation_->fire_handler();
+  continuation_->leave();
+  return discard || thrown_;
+}
+
+}  // namespace weft::detail

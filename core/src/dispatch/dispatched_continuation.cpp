@@ -1,0 +1,76 @@
+#include <weft/dispatch/dispatched_continuation.hpp>
+#include <weft/dispatch/dispatchers.hpp>
+
+#include "dispatch/claims.hpp"
+#include "dispatch/inline_queue.hpp"
+
+namespace weft::detail {
+
+void DispatchedContinuation::schedule(Placement placement) noexcept {
+  bool is_refused = true;
+  std::exception_ptr failure;
+  try {
+    if (CoroutineScheduler* pool = dispatcher().cpu_pool()) [[likely]] {
+      return pool->dispatch(*this, TaskKind::Cpu, placement);
+    }
+    if (try_dispatch(placement)) return;
+    is_refused = false;
+  } catch (const SchedulerStopped&) {  // NOLINT(bugprone-empty-catch): a cancellation with no failure.
+  } catch (const NoMainLoop&) {
+    if (!is_cancelled()) failure = std::current_exception();  // Else the loop cancelled it as it ended.
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  // Outside the handlers, whose exception the coroutine would otherwise see as its own.
+  if (is_refused) refused(failure);
+  if (is(Owned) && InlineQueue::is_open()) {
+    try {
+      return static_cast<Claims*>(claims())->dispatch(*this, nullptr, placement);
+    } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): it still runs, but cannot be claimed.
+    }
+  }
+  InlineQueue::run(*this);
+}
+
+// False if no dispatch is needed.
+bool DispatchedContinuation::try_dispatch(Placement placement) {
+  const Ref target(&dispatcher());  // Once queued, the coroutine may end, and drop its own reference.
+  const bool yielding = placement == Placement::Yield || placement == Placement::Shared;
+  if (!yielding && !target->is_dispatch_needed()) return false;
+  if (is(Owned)) {
+    static_cast<Claims*>(claims())->dispatch(*this, target.get(), placement);
+  } else {
+    target->dispatch_as(*this, placement);
+  }
+  return true;
+}
+
+bool DispatchedContinuation::yield() noexcept {
+  if (dispatcher().cpu_pool() != nullptr || !dispatcher().is_unconfined()) {
+    schedule(last_act(Placement::Yield));
+    return true;
+  }
+  if (!InlineQueue::has_tasks()) return false;
+  schedule(Placement::Woken);
+  return true;
+}
+
+void DispatchedContinuation::host(Strand& strand, bool on_worker) const noexcept {
+  if (dispatcher().cpu_pool() != nullptr && !is(Owned)) [[likely]] {
+    return run_resume_loop(strand, *this, on_worker);
+  }
+  const RunMarker marker(&dispatcher(), claims());
+  run_resume_loop(strand, *this, on_worker);
+}
+
+void DispatchedContinuation::run_here() noexcept {
+  const RunMarker marker(nullptr, claims());
+  run_resume_loop(*this, *this, false);
+}
+
+Ref<DispatcherBase> DispatchedContinuation::shared_dispatcher() const noexcept {
+  const SpinGuard guard(lock_);
+  return Ref(is(Completed) ? nullptr : &dispatcher());
+}
+
+}  // namespace weft::detail

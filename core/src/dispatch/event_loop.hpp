@@ -1,0 +1,64 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <mutex>
+#include <weft/dispatch/dispatcher.hpp>
+#include <weft/scheduler/parker.hpp>
+#include <weft/scheduler/spin_lock.hpp>
+
+#include "dispatch/timer_heap.hpp"
+
+namespace weft::detail {
+
+/// A first-in first-out queue and its timers, run by the one thread that opened it: the loop of run_blocking() and of
+/// Dispatchers::Main. A due timer dispatches its coroutine to the back of the queue, as in Kotlin.
+class EventLoop : public DispatcherBase {
+ public:
+  void dispatch(DispatchedTask& task) final;
+  bool runs_on_this_thread() const noexcept final;
+  void schedule_after(Duration delay, Timer& timer) final;
+  bool unschedule(Timer& timer) noexcept final;
+
+  /// Gives the loop to the calling thread. `wake_host`, if not null, is called when there is something new to pump();
+  /// it must live until close(). False if the loop is open already.
+  bool open(const std::function<void()>* wake_host) noexcept;
+
+  /// Passes the timers to the process's, and returns the tasks that are left. Later ones go to dispatch_when_closed().
+  TaskQueue<DispatchedTask> close() noexcept;
+
+  /// Runs tasks, and sleeps between them, until `done` is set. Whoever sets it calls wake() afterwards.
+  void run_until(const std::atomic<bool>& done) noexcept;
+  void wake() noexcept;
+
+  /// Runs the tasks that are ready now, not those that they add. Returns how many.
+  std::size_t pump() noexcept;
+
+  /// When pump() next has something to do: the clock's epoch if it has now, Instant::max() if it never will.
+  Instant next_deadline() noexcept;
+
+ protected:
+  EventLoop() = default;
+  constexpr explicit EventLoop(Immortal tag) : DispatcherBase(tag) {}
+
+  virtual void dispatch_when_closed(DispatchedTask& task) = 0;
+
+ private:
+  void fire_due_timers() noexcept;
+  DispatchedTask* pop() noexcept;
+
+  std::atomic<std::size_t> thread_{0};  // Zero while closed. Written under the lock.
+
+  SpinLock lock_;
+  TaskQueue<DispatchedTask> queue_;
+  std::size_t queued_ = 0;
+  TimerHeap timers_;
+  bool wants_wake_ = true;  // The thread may have looked for the last time.
+
+  Parker parker_;
+  std::atomic<bool> has_host_{false};
+  std::mutex host_mutex_;  // Keeps close() from returning while `wake_host_` runs.
+  const std::function<void()>* wake_host_ = nullptr;
+};
+
+}  // namespace weft::detail

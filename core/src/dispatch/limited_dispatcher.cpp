@@ -1,0 +1,72 @@
+#include "dispatch/limited_dispatcher.hpp"
+
+#include <memory>
+
+namespace weft::detail {
+
+/// One of the view's places: a task of the dispatcher below that runs the view's tasks in turn.
+class LimitedDispatcher::Runner final : public DispatchedTask, public Pooled {
+ public:
+  Runner(LimitedDispatcher& view, DispatchedTask& first) : view_(&view), task_(&first) {}
+
+  void run() noexcept override { run_tasks(false); }
+  void run_on_worker() noexcept override { run_tasks(true); }
+  Context context() const override { return task_->context(); }
+
+ private:
+  static constexpr int kTasksPerTurn = 16;  // As in Kotlin, whose order on a shared thread this keeps.
+
+  void run_tasks(bool on_worker) noexcept {
+    for (int count = 1;; ++count) {
+      on_worker ? task_->run_on_worker() : task_->run();
+      task_ = view_->next_or_end();
+      if (task_ == nullptr) break;
+      if (on_worker) CoroutineScheduler::between_tasks();
+      if (count % kTasksPerTurn == 0 && try_yield(on_worker)) return;
+    }
+    delete this;
+  }
+
+  // If the dispatcher below refuses, the tasks that the view accepted still run here.
+  bool try_yield(bool on_worker) noexcept {
+    const Ref view = view_;  // Once queued, this runner may end.
+    try {
+      view->next().base().dispatch_as(*this, on_worker ? Placement::Yield : Placement::Shared);
+      return true;
+    } catch (...) {
+      return false;
+    }
+  }
+
+  const Ref<LimitedDispatcher> view_;
+  DispatchedTask* task_;
+};
+
+void LimitedDispatcher::dispatch_as(DispatchedTask& task, Placement placement) {
+  {
+    const SpinGuard guard(lock_);
+    if (runners_ == limit_) return queue_.push(task);
+    ++runners_;
+  }
+  std::exception_ptr refusal;
+  Runner* runner = nullptr;
+  try {
+    runner = new Runner(*this, task);
+    return next().base().dispatch_as(*runner, placement);
+  } catch (...) {
+    refusal = std::current_exception();
+  }
+  delete runner;
+  // Others may have queued tasks for the runner that never came.
+  while (DispatchedTask* accepted = next_or_end()) accepted->run();
+  std::rethrow_exception(refusal);
+}
+
+DispatchedTask* LimitedDispatcher::next_or_end() noexcept {
+  const SpinGuard guard(lock_);
+  DispatchedTask* task = queue_.pop();
+  if (task == nullptr) --runners_;
+  return task;
+}
+
+}  // namespace weft::detail

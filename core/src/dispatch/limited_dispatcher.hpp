@@ -1,0 +1,36 @@
+#pragma once
+
+#include <weft/dispatch/dispatcher.hpp>
+#include <weft/scheduler/spin_lock.hpp>
+
+namespace weft::detail {
+
+/// Runs at most `limit` tasks at once on another dispatcher, started first in first out.
+///
+/// Invariant, under the lock: tasks are queued only while all `limit` runners exist, and a runner ends only when the
+/// queue is empty. The lock also orders one task's writes before the next one's start.
+class LimitedDispatcher : public Interceptor {
+ public:
+  LimitedDispatcher(const Dispatcher& next, std::size_t limit) : Interceptor(next), limit_(limit) {}
+
+  void dispatch(DispatchedTask& task) final { dispatch_as(task, Placement::Child); }
+  void dispatch_as(DispatchedTask& task, Placement placement) final;
+
+  // Holding a thread of the dispatcher below is not holding one of this view's places.
+  bool is_held_by_this_thread() const noexcept final {
+    return DispatcherBase::is_held_by_this_thread();  // NOLINT(bugprone-parent-virtual-call)
+  }
+
+ private:
+  class Runner;
+
+  /// The next task for a runner. Null ends the runner.
+  DispatchedTask* next_or_end() noexcept;
+
+  const std::size_t limit_;
+  SpinLock lock_;
+  std::size_t runners_ = 0;
+  TaskQueue<DispatchedTask> queue_;
+};
+
+}  // namespace weft::detail

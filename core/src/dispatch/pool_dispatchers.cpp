@@ -1,0 +1,49 @@
+#include "dispatch/pool_dispatchers.hpp"
+
+#include "dispatch/limited_dispatcher.hpp"
+
+namespace weft::detail {
+namespace {
+
+class CpuDispatcher final : public DispatcherBase {
+ public:
+  explicit CpuDispatcher(Ref<PoolCore> core) : core_(std::move(core)) { set_cpu_pool(&core_->scheduler); }
+
+  void dispatch(DispatchedTask& task) override { dispatch_as(task, Placement::Child); }
+  void dispatch_as(DispatchedTask& task, Placement placement) override {
+    core_->scheduler.dispatch(task, TaskKind::Cpu, placement);
+  }
+  const DispatcherBase* inner() const noexcept override { return core_.get(); }
+  bool is_held_by_this_thread() const noexcept override { return false; }
+
+ private:
+  Ref<PoolCore> core_;
+};
+
+class IoDispatcher final : public LimitedDispatcher {
+ public:
+  using LimitedDispatcher::LimitedDispatcher;
+
+  // Beside this limit, not within it, so that a view still runs when every place of IO is blocked.
+  Dispatcher limited(std::size_t limit) override { return next().limited_parallelism(limit); }
+};
+
+std::size_t checked_io_parallelism(const PoolOptions& options) {
+  if (options.io_parallelism == 0) throw std::invalid_argument("weft: io_parallelism must be at least 1");
+  return options.io_parallelism;
+}
+
+}  // namespace
+
+PoolCore::PoolCore(const PoolOptions& options)
+    : scheduler({.core_threads = options.core_threads,
+                 .max_threads = options.max_threads,
+                 .keep_alive = options.keep_alive,
+                 .name = options.name}) {}
+
+PoolDispatchers::PoolDispatchers(const PoolOptions& options)
+    : core(make_ref<PoolCore>(options)),
+      cpu(make_dispatcher<CpuDispatcher>(core)),
+      io(make_dispatcher<IoDispatcher>(Dispatcher(core), checked_io_parallelism(options))) {}
+
+}  // namespace weft::detail

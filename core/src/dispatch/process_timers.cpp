@@ -1,0 +1,98 @@
+#include "dispatch/process_timers.hpp"
+
+#include <algorithm>
+#include <thread>
+#include <weft/scheduler/thread_number.hpp>
+
+#include "dispatch/inline_queue.hpp"
+#include "dispatch/process_pool.hpp"
+#include "os/os.hpp"
+
+namespace weft::detail {
+
+ProcessTimers& ProcessTimers::instance() {
+  static auto& timers = *new ProcessTimers;  // Never destroyed: its thread outlives main.
+  return timers;
+}
+
+ProcessTimers::ProcessTimers() {
+  std::thread([this] { run(); }).detach();
+}
+
+template <class Add>
+void ProcessTimers::add_to_own_shard(Timer& timer, Add add) noexcept {
+  const std::size_t index = this_thread_number() % kShards;
+  timer.shard_ = static_cast<std::uint8_t>(index + 1);
+  timer.dispatch_on_fire();
+  Instant deadline;
+  {
+    const SpinGuard guard(shards_[index].lock);
+    add(shards_[index].heap);
+    deadline = timer.deadline_;
+  }
+  for (Instant alarm = alarm_.load(); deadline < alarm;) {
+    if (alarm_.compare_exchange_weak(alarm, Instant::min())) return parker_.unpark();
+  }
+}
+
+void ProcessTimers::add(Timer& timer, Duration delay) noexcept {
+  const Instant now = Clock::now();
+  add_to_own_shard(timer, [&](TimerHeap& heap) { heap.add(timer, now, delay); });
+}
+
+void ProcessTimers::add(Timer& timer) noexcept {
+  add_to_own_shard(timer, [&](TimerHeap& heap) { heap.add(timer); });
+}
+
+bool ProcessTimers::remove(Timer& timer) noexcept {
+  if (!has(timer)) return false;
+  Shard& shard = instance().shards_[timer.shard_ - 1U];
+  const SpinGuard guard(shard.lock);
+  return shard.heap.remove(timer);
+}
+
+ProcessTimers::Front ProcessTimers::front() noexcept {
+  Front front;
+  for (Shard& shard : shards_) {
+    const SpinGuard guard(shard.lock);
+    const Instant deadline = shard.heap.next_deadline();
+    if (deadline < front.deadline) {
+      front = {.shard = &shard, .deadline = deadline, .runner_up = front.deadline};
+    } else {
+      front.runner_up = std::min(front.runner_up, deadline);
+    }
+  }
+  return front;
+}
+
+void ProcessTimers::run() noexcept {
+  os::name_this_thread("weft-timer", 1);
+  while (!is_process_exiting()) {
+    const Instant now = Clock::now();  // Before the look at the shards, so that it misses no timer due by then.
+    const Front first = front();
+    if (first.deadline <= now) {
+      fire_until(*first.shard, std::min(now, first.runner_up));
+      continue;
+    }
+    alarm_.store(first.deadline);
+    if (front().deadline >= first.deadline) parker_.park(first.deadline);
+    alarm_.store(Instant::min());
+  }
+}
+
+void ProcessTimers::fire_until(Shard& shard, Instant time) noexcept {
+  // Catches the coroutines that need no dispatch, which could otherwise block this thread.
+  const InlineQueue queue;
+  while (!is_process_exiting()) {
+    Timer* timer = nullptr;
+    {
+      const SpinGuard guard(shard.lock);
+      timer = shard.heap.pop_due(time);
+    }
+    if (timer == nullptr) return;
+    timer->fire();
+    while (DispatchedTask* task = InlineQueue::pop()) run_stray(*task);
+  }
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,78 @@
+#include <weft/job/job.hpp>
+
+namespace weft {
+namespace detail {
+
+/// The job's list holds one reference to it, and the CompletionHandle another.
+class CompletionHandler final : public Hook, public Shared {
+ public:
+  explicit CompletionHandler(std::function<void(const Outcome&)> function) : function_(std::move(function)) {}
+
+  void job_ended(JobCore& job) noexcept override {
+    try {
+      function_(job.outcome());
+    } catch (...) {
+      report_to_process(&job, std::current_exception());
+    }
+    retire();
+  }
+
+  void retire() noexcept {
+    function_ = nullptr;
+    release();
+  }
+
+ private:
+  std::function<void(const Outcome&)> function_;
+};
+
+bool JobWait::wait(Frame& caller) {
+  bind(caller);
+  job_->start();
+  if (!job_->add_hook(*this)) return false;
+  waited_ = true;
+  return suspend();
+}
+
+// An awaiter that is cancelled because the job that it awaits has failed gets that failure.
+bool ValueWait::withdraw() noexcept {
+  if (!JobWait::withdraw()) return false;
+  failed_when_withdrawn_ = job_->settled_failure() != nullptr;
+  withdrawn_ = true;
+  return true;
+}
+
+std::exception_ptr ValueWait::error() noexcept {
+  if (withdrawn_ && !failed_when_withdrawn_) return nullptr;
+  job_->update(JobCore::Observed);
+  return job_->settled_failure();
+}
+
+}  // namespace detail
+
+bool CompletionHandle::dispose() const noexcept {
+  auto* handler = static_cast<detail::CompletionHandler*>(handler_.get());
+  if (handler == nullptr || !job_->remove_hook(*handler)) return false;
+  handler->retire();
+  return true;
+}
+
+CompletionHandle Job::on_completion(std::function<void(const Outcome&)> handler) const {
+  if (!handler) throw std::invalid_argument("weft: on_completion was given an empty function");
+  CompletionHandle handle;
+  handle.job_ = detail::Ref(&core());
+  auto* hook = new detail::CompletionHandler(std::move(handler));
+  handle.handler_ = detail::Ref<detail::Shared>(hook);
+  if (!core_->add_hook(*hook)) hook->job_ended(*handle.job_);
+  return handle;
+}
+
+std::vector<Job> Job::children() const {
+  std::vector<Job> jobs;
+  for (auto& child : core().children()) {
+    if (!child->is(detail::JobCore::Shielded)) jobs.emplace_back(std::move(child));
+  }
+  return jobs;
+}
+
+}  // namespace weft

@@ -1,0 +1,106 @@
+// How cancellation goes down the tree, and a failure up.
+#include <optional>
+#include <weft/job/job_core.hpp>
+
+namespace weft::detail {
+
+// On the way up, each job is kept alive by the failing one, which cannot complete before this returns.
+void JobCore::cancel(const std::exception_ptr& failure, std::uint32_t reason) noexcept {
+  if (!failure) {
+    const Ref keep(this);  // A coroutine that unwinds inline may destroy the caller's handle.
+    if (mark_cancelled(nullptr, reason)) spread_cancellation();
+    return;
+  }
+  for (JobCore* job = this; job->mark_cancelled(failure, FailedFirst); job = job->parent_) {
+    job->spread_cancellation();
+    if (!job->fails_parent()) return;
+  }
+}
+
+void JobCore::cancel_children() {
+  update(ForkCancelled);
+  for (const Ref<JobCore>& child : children()) {
+    if (!child->is(Shielded)) child->cancel();
+  }
+}
+
+// True for the first cause: the caller must then spread it.
+bool JobCore::mark_cancelled(const std::exception_ptr& failure, std::uint32_t reason) noexcept {
+  lock_.lock();
+  const std::uint32_t before = state();
+  const bool first = (before & (Cancelling | Sealed)) == 0;
+  const bool suppressed = failure && failure_ && failure != failure_;
+  if (failure && !failure_) failure_ = failure;
+  if (first) {
+    const std::uint32_t bodiless = before & (Unstarted | Open);
+    set_state((before & ~bodiless) | Cancelling | reason | (bodiless != 0 ? Abandoned : 0U));
+  }
+  lock_.unlock();
+  if (suppressed) report_suppressed(*this, failure);
+  return first;
+}
+
+// Depth first with no stack: the way back is the parent pointers, and each job on the path is retained.
+void JobCore::spread_cancellation() noexcept {
+  for (JobCore* job = this;;) {
+    if (JobCore* child = job->mark_next_child()) {
+      job = child;
+      continue;
+    }
+    job->stop_body();
+    if (job == this) return;
+    std::exchange(job, job->parent_)->release();
+  }
+}
+
+// Children come and go while no lock is held, so the list is its own cursor: each child that has been seen moves to
+// the back. Only the thread that marked this job walks it.
+JobCore* JobCore::mark_next_child() noexcept {
+  const SpinGuard guard(lock_);
+  for (JobCore* child = children_.front(); child != nullptr; child = children_.front()) {
+    if (std::exchange(child->seen_by_cancellation_, true)) break;
+    children_.rotate();
+    if (!child->is(Shielded) && child->mark_cancelled(nullptr, 0)) {
+      set_state(state() | LostChild);
+      child->retain();
+      return child;
+    }
+  }
+  return nullptr;
+}
+
+void JobCore::stop_body() noexcept {
+  if (is(Abandoned)) return end_body(Result<>::success(), false);
+  if (is(HasStopSource)) {
+    std::optional<std::stop_source> source;
+    {
+      const SpinGuard guard(lock_);
+      for (Hook* hook = hooks_.front(); hook != nullptr && !source; hook = hooks_.after(*hook)) {
+        if (hook->stop_source() != nullptr) source = *hook->stop_source();
+      }
+    }
+    if (source) source->request_stop();
+  }
+  interrupt();
+}
+
+std::stop_token JobCore::make_stop_token() {
+  struct StopSource final : Hook, Pooled {
+    void job_ended(JobCore& /*job*/) noexcept override { delete this; }
+    bool is_resource() const noexcept override { return true; }
+    std::stop_source* stop_source() noexcept override { return &source; }
+
+    std::stop_source source;
+  };
+  auto* resource = new StopSource;
+  add_resource(*resource);
+  if ((update(HasStopSource) & Cancelling) != 0) resource->source.request_stop();
+  return resource->source.get_token();
+}
+
+std::exception_ptr JobCore::settled_failure() const noexcept {
+  const SpinGuard guard(lock_);
+  return is(Sealed | FailedFirst) ? failure_ : nullptr;
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,5 @@
+add_subdirectory(scheduler)
+add_subdirectory(core)
+add_subdirectory(app)
+add_subdirectory(sync)
+add_subdirectory(testing)
