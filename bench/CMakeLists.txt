@@ -1,0 +1,21 @@
+weft_require(benchmark)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(weft-bench ${sources})
+target_link_libraries(weft-bench PRIVATE weft::weft benchmark::benchmark)
+weft_warnings(weft-bench)
+
+find_package(TBB QUIET)
+if(TBB_FOUND)
+  target_sources(weft-bench PRIVATE peers/tbb.cpp)
+  target_link_libraries(weft-bench PRIVATE TBB::tbb)
+else()
+  message(STATUS "weft: oneTBB was not found, so weft-bench leaves out its rows")
+endif()
+
+if(WEFT_BUILD_TESTS)
+  # One round of every row: each checks its own result.
+  add_test(NAME bench.every_row COMMAND weft-bench --workers=2 --benchmark_min_time=0.001)
+  add_test(NAME bench.refuses_zero_workers COMMAND weft-bench --workers=0)
+  set_tests_properties(bench.refuses_zero_workers PROPERTIES PASS_REGULAR_EXPRESSION "--workers needs a whole number")
+endif()

@@ -1,0 +1,65 @@
+// Moving a coroutine or a task through a dispatcher.
+#include <atomic>
+
+#include "on_pool.hpp"
+
+namespace bench {
+namespace {
+
+using namespace std::chrono_literals;
+using weft::Dispatchers;
+using weft::Task;
+
+Task<Count> yield(Count operations) {
+  Count done = 0;
+  for (; done < operations; ++done) co_await weft::yield();
+  co_return done;
+}
+
+Task<Count> yield_limited(Count operations) {
+  co_return co_await weft::with_context(Dispatchers::Default.limited_parallelism(1), yield(operations));
+}
+
+Task<Count> hop(weft::Dispatcher to, Count operations) {
+  Count sum = 0;
+  for (Count i = 0; i < operations; ++i) sum += co_await weft::with_context(to, [] { return 1; });
+  co_return sum;
+}
+
+Task<Count> timeout(Count operations) {
+  Count in_time = 0;
+  for (Count i = 0; i < operations; ++i) {
+    const bool finished = co_await weft::with_timeout_or_null(1min, weft::yield());
+    in_time += finished ? 1 : 0;
+  }
+  co_return in_time;
+}
+
+Count external_submit(Count operations) {
+  static std::atomic<Count> ran;
+  static std::atomic<bool> all_ran;
+  ran = 0;
+  all_ran = false;
+  for (Count i = 0; i < operations; ++i) {
+    Dispatchers::Default.dispatch([operations] {
+      if (ran.fetch_add(1) + 1 != operations) return;
+      all_ran = true;
+      all_ran.notify_one();
+    });
+  }
+  all_ran.wait(false);
+  return ran;
+}
+
+const Row rows[] = {
+    on_pool("yield", 2'000'000, yield),
+    on_pool("yield_limited", 2'000'000, yield_limited),
+    Row::per_operation("external_submit", 1'000'000, external_submit),
+    on_pool("io_hop", 500'000, [](Count count) { return hop(Dispatchers::IO, count); }),
+    on_pool("with_context_in_place", 2'000'000, [](Count count) { return hop(Dispatchers::Default, count); }),
+    on_pool("with_context_unconfined", 1'000'000, [](Count count) { return hop(Dispatchers::Unconfined, count); }),
+    on_pool("timeout", 500'000, timeout),
+};
+
+}  // namespace
+}  // namespace bench

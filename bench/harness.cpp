@@ -1,0 +1,71 @@
+#include "harness.hpp"
+
+#include <malloc.h>
+
+#include <fstream>
+#include <limits>
+#include <string>
+
+namespace bench {
+namespace {
+
+bool failed = false;
+
+double status_bytes(const std::string& field) {
+  std::ifstream status("/proc/self/status");
+  double kibibytes = 0;
+  for (std::string name; status >> name; status.ignore(std::numeric_limits<std::streamsize>::max(), '\n')) {
+    if (name == field) status >> kibibytes;
+  }
+  return kibibytes * 1024;
+}
+
+}  // namespace
+
+bool check(benchmark::State& state, Count actual, Count expected) {
+  if (actual == expected) return true;
+  failed = true;
+  state.SkipWithError(("wrong result: " + std::to_string(actual) + ", not " + std::to_string(expected)).c_str());
+  return false;
+}
+
+bool any_check_failed() { return failed; }
+
+Row Row::per_operation(const char* name, Count operations, std::function<Count(Count)> round) {
+  benchmark::RegisterBenchmark(
+      name,
+      [=](benchmark::State& state) {
+        while (state.KeepRunningBatch(operations) && check(state, round(operations), operations)) {
+        }
+      })
+      ->MeasureProcessCPUTime()
+      ->UseRealTime();
+  return {};
+}
+
+Row Row::whole(const char* name, Count expected, std::function<Count()> round) {
+  const auto body = [=](benchmark::State& state) {
+    reset_memory();
+    while (state.KeepRunning() && check(state, round(), expected)) {
+    }
+    state.counters["peak_MB"] = peak_resident_bytes() / 1e6;
+  };
+  benchmark::RegisterBenchmark(name, body)->MeasureProcessCPUTime()->UseRealTime()->Unit(benchmark::kMillisecond);
+  return {};
+}
+
+Row Row::custom(const char* name, void (*body)(benchmark::State&), void (*tune)(benchmark::internal::Benchmark*)) {
+  benchmark::RegisterBenchmark(name, body)->Apply(tune);
+  return {};
+}
+
+void reset_memory() {
+  malloc_trim(0);
+  std::ofstream("/proc/self/clear_refs") << "5";  // See proc(5).
+}
+
+double resident_bytes() { return status_bytes("VmRSS:"); }
+
+double peak_resident_bytes() { return status_bytes("VmHWM:"); }
+
+}  // namespace bench

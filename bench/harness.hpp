@@ -1,0 +1,39 @@
+// What the rows of weft-bench share. A row is a function that does one round of work and returns a checksum.
+#pragma once
+
+#include <benchmark/benchmark.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+
+namespace bench {
+
+using Count = std::int64_t;
+
+/// The value of --workers.
+std::size_t workers();
+
+/// Marks the row as failed, and with it the program, unless the two are equal.
+bool check(benchmark::State& state, Count actual, Count expected);
+bool any_check_failed();
+
+/// Registers a row, as a namespace-scope constant.
+class Row {
+ public:
+  /// Reports the time for each of the round's `operations`. The round must return that number.
+  static Row per_operation(const char* name, Count operations, std::function<Count(Count)> round);
+
+  /// Reports the time of a whole round in milliseconds, and the process's peak resident memory meanwhile.
+  static Row whole(const char* name, Count expected, std::function<Count()> round);
+
+  /// A row that drives Google Benchmark itself. `tune` sets its unit and the like.
+  static Row custom(const char* name, void (*body)(benchmark::State&), void (*tune)(benchmark::internal::Benchmark*));
+};
+
+/// Gives free memory back to the system, and restarts the peak.
+void reset_memory();
+double resident_bytes();
+double peak_resident_bytes();
+
+}  // namespace bench

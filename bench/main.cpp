@@ -1,0 +1,57 @@
+#include <getopt.h>
+
+#include <array>
+#include <charconv>
+#include <cstdio>
+#include <string>
+#include <string_view>
+#include <weft/dispatch/dispatchers.hpp>
+
+#include "harness.hpp"
+
+namespace {
+
+constexpr std::size_t kMostWorkers = 1024;
+
+std::size_t worker_count = 0;
+
+void print_help() {
+  std::puts(
+      "weft-bench [--workers=N] [Google Benchmark's flags]\n\n"
+      "  --workers=N  CPU workers in the pool (default: the usable CPUs, at least 2)\n");
+  benchmark::PrintDefaultHelp();
+}
+
+bool parse_workers(std::string_view text) {
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), worker_count);
+  if (error == std::errc() && end == text.end() && worker_count >= 1 && worker_count <= kMostWorkers) return true;
+  std::fprintf(stderr, "weft-bench: --workers needs a whole number from 1 to %zu, not %s\n", kMostWorkers,
+               weft::detail::quoted(text).c_str());
+  return false;
+}
+
+bool parse_flags(int argc, char** argv) {
+  const std::array<option, 2> flags{{{"workers", required_argument, nullptr, 'w'}, {}}};
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread exists yet.
+  for (int flag = 0; (flag = getopt_long(argc, argv, "", flags.data(), nullptr)) != -1;) {
+    if (flag != 'w' || !parse_workers(optarg)) return false;
+  }
+  if (optind < argc) std::fprintf(stderr, "weft-bench: unexpected argument %s\n", argv[optind]);
+  return optind == argc;
+}
+
+}  // namespace
+
+std::size_t bench::workers() { return worker_count; }
+
+int main(int argc, char** argv) {
+  benchmark::Initialize(&argc, argv, print_help);
+  worker_count = weft::default_core_threads();
+  if (!parse_flags(argc, argv)) return 2;
+
+  weft::configure_process_pool({.core_threads = worker_count});
+  benchmark::AddCustomContext("workers", std::to_string(worker_count));
+  const std::size_t rows = benchmark::RunSpecifiedBenchmarks();
+  benchmark::Shutdown();
+  return rows == 0 || bench::any_check_failed() ? 1 : 0;
+}
