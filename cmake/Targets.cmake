@@ -21,6 +21,7 @@ function(weft_library target)
   target_include_directories(${target} PUBLIC
     "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>"
     "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
+  target_compile_options(${target} PRIVATE -fno-semantic-interposition)  # Or GCC would inline nothing that is public.
   weft_warnings(${target})
   install(TARGETS ${target} EXPORT weft-targets)
   install(DIRECTORY include/ TYPE INCLUDE)

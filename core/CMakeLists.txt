@@ -13,8 +13,8 @@ weft_library(weft EXPORT_NAME weft SOURCES
   src/continuation/coroutine.cpp
   src/continuation/failures.cpp
   src/continuation/result.cpp
+  src/continuation/resume_loop.cpp
   src/continuation/safe_continuation.cpp
-  src/continuation/thread_locals.cpp
   src/dispatch/claims.cpp
   src/dispatch/dispatched_continuation.cpp
   src/dispatch/dispatcher.cpp

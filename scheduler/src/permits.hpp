@@ -20,6 +20,12 @@ class Permits {
  public:
   explicit Permits(std::uint64_t count) : word_(count * kFree) {}
 
+  /// The read with which every dispatch ends: whether try_start_search() might succeed.
+  bool wants_searcher() const noexcept {
+    const std::uint64_t word = word_.load(std::memory_order_seq_cst);
+    return (word & kFrees) != 0 && (word & kSearchers) == 0;
+  }
+
   /// If a permit is free and nobody is searching, takes it for a searcher, whom the caller must then wake.
   bool try_start_search() noexcept { return try_take(kSearchers, kSearcher); }
 

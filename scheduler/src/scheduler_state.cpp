@@ -25,6 +25,10 @@ void SchedulerState::share(Runnable& task, TaskKind kind) noexcept {
   signal(kind);
 }
 
+void SchedulerState::summon_searcher() noexcept {
+  if (permits.try_start_search()) crew.summon(Summons::Search);
+}
+
 void SchedulerState::signal_blocking() noexcept {
   if (!blocking_summoned_.load() && !blocking_summoned_.exchange(true)) crew.summon(Summons::Blocking);
 }

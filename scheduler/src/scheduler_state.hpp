@@ -24,7 +24,7 @@ class SchedulerState {
 
   /// After a CPU task has been queued.
   void signal_cpu() noexcept {
-    if (permits.try_start_search()) crew.summon(Summons::Search);
+    if (permits.wants_searcher()) summon_searcher();
   }
 
   /// After a task has been put in a slot. The searcher becomes the watcher if it finds nothing to run.
@@ -59,6 +59,7 @@ class SchedulerState {
   Crew crew;
 
  private:
+  void summon_searcher() noexcept;
   GlobalQueue& queue_for(TaskKind kind) noexcept { return kind == TaskKind::Cpu ? cpu_queue : blocking_queue; }
   void signal(TaskKind kind) noexcept { kind == TaskKind::Cpu ? signal_cpu() : signal_blocking(); }
 

@@ -21,14 +21,21 @@ class WorkDeque {
   explicit WorkDeque(std::int64_t capacity = 256) : first_capacity_(capacity) {}
 
   /// Owner only. False if the deque is full and cannot grow.
-  [[nodiscard]] bool push(T* task) noexcept {
+  [[nodiscard]] bool push(T* task) noexcept { return try_push(task) || (make_room() && try_push(task)); }
+
+  /// The usual case of push(). False if the deque may be full.
+  [[nodiscard]] bool try_push(T* task) noexcept {
     const std::int64_t bottom = bottom_.load(std::memory_order_relaxed);  // Our own write.
-    if (bottom >= full_at_ && !make_room(bottom)) [[unlikely]] {
-      return false;
-    }
+    if (bottom >= full_at_) return false;
     owned_->at(bottom).store(task, std::memory_order_relaxed);  // Published by the next line.
     bottom_.store(bottom + 1, std::memory_order_seq_cst);       // Also ordered before the pusher's look at Permits.
     return true;
+  }
+
+  /// Owner only: what pop() gives if it gives anything. Relaxed: these are our own writes, and `top` is a hint.
+  T* peek() const noexcept {
+    const std::int64_t last = bottom_.load(std::memory_order_relaxed) - 1;
+    return last < top_.load(std::memory_order_relaxed) ? nullptr : owned_->at(last).load(std::memory_order_relaxed);
   }
 
   /// Owner only: the newest task, or null.
@@ -72,7 +79,8 @@ class WorkDeque {
     std::unique_ptr<Ring> outgrown;  // Kept, since a slow thief may still read it.
   };
 
-  [[gnu::noinline]] bool make_room(std::int64_t bottom) noexcept {
+  [[gnu::noinline]] bool make_room() noexcept {
+    const std::int64_t bottom = bottom_.load(std::memory_order_relaxed);  // Our own write.
     // Pairs with steal()'s CAS: a thief has read its cell before we reuse it.
     const std::int64_t top = top_.load(std::memory_order_acquire);
     if (owned_ == nullptr || bottom - top >= owned_->capacity) {

@@ -33,7 +33,7 @@ void Worker::run_tasks() noexcept {
   }
   for (; task != nullptr; task = next_task()) {
     stop_if_abandoned();
-    ticks_.store(ticks_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+    tick();
     task->run_on_worker();
   }
 }
@@ -49,15 +49,22 @@ void Worker::between_tasks() noexcept {
   stop_if_abandoned();
 }
 
+void Worker::push(Runnable& task) noexcept {
+  if (!deque_.push(&task)) pool_.cpu_queue.push(task);
+  pool_.signal_cpu();
+}
+
 void Worker::place(Runnable& task, TaskKind kind, Placement placement) noexcept {
-  if (placement == Placement::Handoff || placement == Placement::Yield) {
+  if (placement >= Placement::Handoff) {
     share_handoff();
-    handoff_ = {.task = &task, .kind = kind, .yielding = placement == Placement::Yield};
-  } else if (placement == Placement::Woken && kind == TaskKind::Cpu && has_permit_) {
+    accept(task, kind, placement);
+  } else if (placement == Placement::Shared || kind == TaskKind::Blocking || !has_permit_) {
+    pool_.share(task, kind);
+  } else if (placement == Placement::Child) {
+    push(task);
+  } else {
     if (Runnable* displaced = slot_.put(&task)) push(*displaced);
     pool_.signal_slot();
-  } else {
-    pool_.share(task, kind);
   }
 }
 
@@ -88,8 +95,18 @@ bool Worker::try_acquire_permit() noexcept {
   return has_permit_;
 }
 
-inline Runnable* Worker::next_task() noexcept {
+// The usual case of take_handoff().
+inline bool Worker::is_free_to_continue() const noexcept {
+  if (handoff_.kind != TaskKind::Cpu || !has_permit_ || until_poll_ == 1) return false;
+  return !handoff_.yielding || (!has_slot_task() && !has_deque_tasks() && pool_.cpu_queue.empty());
+}
+
+[[gnu::always_inline]] inline Runnable* Worker::next_task() noexcept {
   if (handoff_.task != nullptr) {
+    if (is_free_to_continue()) {
+      --until_poll_;
+      return std::exchange(handoff_.task, nullptr);
+    }
     if (Runnable* task = take_handoff()) return task;
   }
   if (!has_permit_) return take_blocking();

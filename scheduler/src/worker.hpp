@@ -32,11 +32,21 @@ class Worker {
 
   /// Queues a task that this worker's current task dispatches.
   void accept(Runnable& task, TaskKind kind, Placement placement) noexcept {
-    if (placement == Placement::Child && kind == TaskKind::Cpu && has_permit_) [[likely]] {
-      push(task);
+    if (placement == Placement::Child && kind == TaskKind::Cpu && has_permit_ && deque_.try_push(&task)) {
+      pool_.signal_cpu();
+    } else if (placement >= Placement::Handoff && handoff_.task == nullptr) {
+      handoff_ = {.task = &task, .kind = kind, .yielding = placement == Placement::Yield};
     } else {
       place(task, kind, placement);
     }
+  }
+
+  bool try_take_back(const Runnable& task) noexcept {
+    if (until_poll_ == 1 || !has_permit_ || slot_.occupied() || deque_.peek() != &task) return false;
+    if (pool_.phase() == SchedulerState::Phase::Abandoned || deque_.pop() == nullptr) return false;
+    --until_poll_;
+    tick();
+    return true;
   }
 
   void between_tasks() noexcept;
@@ -72,13 +82,9 @@ class Worker {
     bool yielding = false;
   };
 
-  void push(Runnable& task) noexcept {
-    if (!deque_.push(&task)) [[unlikely]] {
-      pool_.cpu_queue.push(task);
-    }
-    pool_.signal_cpu();
-  }
+  void tick() noexcept { ticks_.store(ticks_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed); }
 
+  void push(Runnable& task) noexcept;
   void place(Runnable& task, TaskKind kind, Placement placement) noexcept;
   void share_handoff() noexcept;
   void share_local_tasks() noexcept;
@@ -86,6 +92,7 @@ class Worker {
 
   void run_tasks() noexcept;
   Runnable* next_task() noexcept;
+  bool is_free_to_continue() const noexcept;
   Runnable* take_handoff() noexcept;
   Runnable* take_instead_of_yielder(Runnable& yielder, TaskKind kind) noexcept;
   Runnable* take_local() noexcept;

@@ -17,22 +17,28 @@ class Branch::AsJob final : public JobCore {
   Branch& branch_;
 };
 
-void Branch::run() noexcept { fork_->anchor_->host(*this, false); }
+void Branch::run() noexcept { fork_->anchor_->host(*this); }
 
-void Branch::run_on_worker() noexcept { fork_->anchor_->host(*this, true); }
+void Branch::run_on_worker() noexcept { fork_->anchor_->host_on_worker(*this); }
 
 void Branch::enter() noexcept {
-  if (fork_->anchor_->is(JobCore::Cancelling | JobCore::ForkHasJobs | JobCore::ForkCancelled)) [[unlikely]] {
+  if (!anchor_is_calm()) [[unlikely]] {
     if (!try_become_job() || job_->is_cancelled()) return continue_at_end(*this);
   }
   begin();
 }
 
+// Unless a thief came, the worker's next task is the sibling spawned before this one. Going straight on with it spares
+// a round through the worker's loop, and a fork that nobody stole from never writes to its counter.
 void Branch::end() noexcept {
   if (job_ != nullptr || !outcome().ok()) [[unlikely]] {
     if (try_become_job()) job_->end_body(outcome(), false);
   }
-  fork_->arrive();
+  if (previous_ != nullptr && loop_state.on_worker && CoroutineScheduler::try_take_back(*previous_)) {
+    previous_->arrivals_ += arrivals_;
+    return previous_->enter();
+  }
+  fork_->arrive(arrivals_);
 }
 
 // With no memory for a job the branch fails alone, and the caller finds that in its result.
@@ -69,66 +75,47 @@ Coroutine& Branch::branch_coroutine() {
   return *job_;
 }
 
-Branch* Fork::parent_branch() const noexcept {
-  return caller_->strand->is_branch() ? static_cast<Branch*>(caller_->strand) : nullptr;
-}
-
 void Fork::make_group(JobCore& parent) {
   job_ = make_ref<ScopeJob>(*this, 0U, caller_->await_site);
   attach(parent, *caller_, nullptr);
   if (&parent == anchor_ && parent.is(JobCore::ForkCancelled)) job_->cancel();
 }
 
-void Fork::open(Frame& caller, std::size_t count, bool as_jobs) {
-  caller_ = &caller;
-  pending_.store(count, std::memory_order_relaxed);  // Published by each branch's dispatch.
-  if (const Branch* parent = parent_branch(); parent != nullptr && parent->job_ == nullptr && !as_jobs) [[likely]] {
-    anchor_ = parent->fork_->anchor_;
-    pool_ = parent->fork_->pool_;
-    return;
-  }
-  anchor_ = &job_of(caller.coroutine());
+void Fork::open_below_job(bool as_jobs) {
+  anchor_ = &job_of(caller_->coroutine());
   constexpr std::uint32_t kFromEarlierForks = JobCore::ForkHasJobs | JobCore::ForkCancelled;
   if (anchor_->is(kFromEarlierForks)) anchor_->update(0, kFromEarlierForks);
   pool_ = as_jobs ? nullptr : anchor_->dispatcher().cpu_pool();
   if (pool_ == nullptr) {
     make_group(*anchor_);
-    pending_.store(count + 1, std::memory_order_relaxed);  // The caller arrives too, once it has spawned them all.
+    pending_.fetch_add(1, std::memory_order_relaxed);  // The caller arrives too, once it has spawned them all.
   }
 }
 
-void Fork::spawn(Branch& branch) noexcept {
-  branch.fork_ = this;
-  if (pool_ != nullptr) [[likely]] {
-    try {
-      return pool_->dispatch(branch, TaskKind::Cpu, Placement::Child);
-    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): a job knows what to do when it is refused.
-    }
-  }
-  spawn_as_job(branch);
-}
-
-void Fork::spawn_as_job(Branch& branch) noexcept {
+// As a job, it can go to any dispatcher, and knows what to do when it is refused.
+void Fork::spawn_slow(Branch& branch) noexcept {
   if (branch.try_become_job()) return branch.job_->schedule(Placement::Child);
   if (pool_ == nullptr) job_->cancel(branch.outcome().failure());
-  arrive();
+  arrive(1);
 }
 
-void Fork::join_with(Branch& last) noexcept {
-  last.fork_ = this;
-  if (pool_ != nullptr) [[likely]] {
-    return last.enter();
-  }
-  spawn_as_job(last);
-  arrive();
+void Fork::join_slow(Branch& last) noexcept {
+  if (pool_ != nullptr) return last.enter();
+  spawn_slow(last);
+  arrive(1);
 }
 
 // The orders pair with each other: the last to arrive sees every result, and needs no write to know that it is last.
-void Fork::arrive() noexcept {
-  if (pending_.load(std::memory_order_acquire) != 1 && pending_.fetch_sub(1, std::memory_order_acq_rel) != 1) return;
+void Fork::arrive(std::size_t count) noexcept {
+  if (pending_.load(std::memory_order_acquire) != count &&
+      pending_.fetch_sub(count, std::memory_order_acq_rel) != count) {
+    return;
+  }
   if (!job_) return continue_with(*caller_);
   job_->end_body(Result<>::success(), pool_ != nullptr);
 }
+
+Result<> Fork::error() const noexcept { return job_ ? Result<>::from_error(job_->outcome()) : Result<>::cancelled(); }
 
 void Fork::branch_ended(Branch& /*branch*/, bool well) noexcept {
   if (!well) job_->cancel();

@@ -21,10 +21,18 @@ bool is_cancellation(const std::exception_ptr& exception) noexcept {
 
 }  // namespace
 
+const std::exception_ptr Outcome::kNoFailure;
+
 void Outcome::assign_exception(std::exception_ptr exception) noexcept {
   const bool failed = exception && !is_cancellation(exception);
-  failure_ = failed ? std::move(exception) : nullptr;
+  drop_failure();
+  if (failed) std::construct_at(&failure_, std::move(exception));
   state_ = failed ? State::Failed : State::Cancelled;
+}
+
+void Outcome::destroy_failure() noexcept {
+  state_ = State::Cancelled;
+  std::destroy_at(&failure_);
 }
 
 void Outcome::throw_error() const {

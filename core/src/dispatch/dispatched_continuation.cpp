@@ -6,13 +6,11 @@
 
 namespace weft::detail {
 
-void DispatchedContinuation::schedule(Placement placement) noexcept {
+void DispatchedContinuation::schedule_slow(Placement placement) noexcept {
   bool is_refused = true;
   std::exception_ptr failure;
   try {
-    if (CoroutineScheduler* pool = dispatcher().cpu_pool()) [[likely]] {
-      return pool->dispatch(*this, TaskKind::Cpu, placement);
-    }
+    if (CoroutineScheduler* pool = dispatcher().cpu_pool()) return pool->dispatch(*this, TaskKind::Cpu, placement);
     if (try_dispatch(placement)) return;
     is_refused = false;
   } catch (const SchedulerStopped&) {  // NOLINT(bugprone-empty-catch): a cancellation with no failure.
@@ -45,27 +43,25 @@ bool DispatchedContinuation::try_dispatch(Placement placement) {
   return true;
 }
 
-bool DispatchedContinuation::yield() noexcept {
-  if (dispatcher().cpu_pool() != nullptr || !dispatcher().is_unconfined()) {
-    schedule(last_act(Placement::Yield));
-    return true;
-  }
+bool DispatchedContinuation::yield_unconfined() noexcept {
   if (!InlineQueue::has_tasks()) return false;
   schedule(Placement::Woken);
   return true;
 }
 
-void DispatchedContinuation::host(Strand& strand, bool on_worker) const noexcept {
-  if (dispatcher().cpu_pool() != nullptr && !is(Owned)) [[likely]] {
-    return run_resume_loop(strand, *this, on_worker);
-  }
+void DispatchedContinuation::host(Strand& strand) const noexcept {
   const RunMarker marker(&dispatcher(), claims());
-  run_resume_loop(strand, *this, on_worker);
+  run_resume_loop(strand, *this);
+}
+
+void DispatchedContinuation::host_marked_on_worker(Strand& strand) const noexcept {
+  const RunMarker marker(&dispatcher(), claims());
+  run_resume_loop_on_worker(strand, *this);
 }
 
 void DispatchedContinuation::run_here() noexcept {
   const RunMarker marker(nullptr, claims());
-  run_resume_loop(*this, *this, false);
+  run_resume_loop(*this, *this);
 }
 
 Ref<DispatcherBase> DispatchedContinuation::shared_dispatcher() const noexcept {

@@ -11,7 +11,12 @@ void JobCore::adopt_context(const JobCore& parent, const ContextParts& extra) {
       const SpinGuard guard(parent.lock_);
       if (!parent.is(Completed)) inherited = Ref(parent.elements_);
     }
-    elements_ = Elements::merge(inherited.get(), extra.elements.get()).leak();
+    try {
+      elements_ = Elements::merge(inherited.get(), extra.elements.get()).leak();
+    } catch (...) {
+      if (!is(Scoped)) end_unattached();
+      throw;
+    }
     owned = OwnsElements | (elements_->has_thread_locals ? HasThreadLocals : 0U);
   }
   if (extra.dispatcher) {
@@ -22,12 +27,7 @@ void JobCore::adopt_context(const JobCore& parent, const ContextParts& extra) {
 }
 
 bool JobCore::attach(JobCore& parent, const Context* extra) {
-  try {
-    if (extra != nullptr) adopt_context(parent, extra->parts());
-  } catch (...) {
-    if (!is(Scoped)) end_unattached();
-    throw;
-  }
+  if (extra != nullptr) adopt_context(parent, extra->parts());
   std::uint32_t own = state();
 
   parent.lock_.lock();
@@ -69,11 +69,7 @@ bool JobCore::start() noexcept {
   return true;
 }
 
-void JobCore::enter() noexcept {
-  if (top_ != nullptr) return continue_with(*top_);
-  if (is_cancelled() && !is(RunsAlways)) return continue_at_end(*this);
-  begin();
-}
+void JobCore::run_on_worker() noexcept { host_on_worker(*this); }
 
 std::uint32_t JobCore::update(std::uint32_t set, std::uint32_t clear) noexcept {
   const SpinGuard guard(lock_);

@@ -40,15 +40,16 @@ class TupleFork : public Fork {
  protected:
   explicit TupleFork(Bs&&... blocks) : branches_(std::move(blocks)...) {}
   TupleFork(TupleFork&&) = default;  // NOLINT(performance-noexcept-move-constructor): as the blocks'.
-  ~TupleFork() = default;
+  [[gnu::always_inline]] ~TupleFork() = default;
 
   bool start_all(Frame& caller, bool as_jobs) {
     constexpr std::size_t kLast = sizeof...(Bs) - 1;
     open(caller, sizeof...(Bs), as_jobs);
-    [this]<std::size_t... I>(std::index_sequence<I...>) {
-      (this->spawn(std::get<I>(branches_)), ...);
+    Branch* previous = nullptr;
+    [&]<std::size_t... I>(std::index_sequence<I...>) {
+      (this->spawn(std::get<I>(branches_), std::exchange(previous, &std::get<I>(branches_))), ...);
     }(std::make_index_sequence<kLast>());
-    join_with(std::get<kLast>(branches_));
+    join_with(std::get<kLast>(branches_), previous);
     return true;
   }
 
@@ -64,7 +65,7 @@ class [[nodiscard]] AwaitAll final : public Operation<AllValues<Bs...>>, TupleFo
 
   bool start(Frame& caller) { return this->start_all(caller, false); }
 
-  Values finish() {
+  [[gnu::always_inline]] Values finish() {
     if (this->is_spoilt()) [[unlikely]] {
       return Values::from_error(this->error());
     }
@@ -124,8 +125,9 @@ class [[nodiscard]] AwaitRange final : public Operation<RangeValues<B>>, Fork {
   bool start(Frame& caller) {
     if (branches_.empty()) return false;
     open(caller, branches_.size(), false);
-    for (std::size_t i = 0; i + 1 < branches_.size(); ++i) spawn(branches_[i]);
-    join_with(branches_.back());
+    Branch* previous = nullptr;
+    for (std::size_t i = 0; i + 1 < branches_.size(); ++i) spawn(branches_[i], std::exchange(previous, &branches_[i]));
+    join_with(branches_.back(), previous);
     return true;
   }
 

@@ -77,6 +77,14 @@ class Block {
 
   /// Tells the resume loop what to continue with. A block that returns a plain value runs here, and needs no frame.
   void begin(Strand& strand, Result<Value>& result) noexcept {
+    if constexpr (std::is_same_v<B, Task<Value>>) {
+      if (block_) return block_.begin(strand, nullptr, result);
+    }
+    evaluate_and_begin(strand, result);
+  }
+
+ private:
+  void evaluate_and_begin(Strand& strand, Result<Value>& result) noexcept {
     try {
       if constexpr (Awaitable<Returned>) {
         return to_task(evaluate(block_, scope_, strand)).begin(strand, nullptr, result);
@@ -92,7 +100,6 @@ class Block {
     continue_at_end(strand);
   }
 
- private:
   [[no_unique_address]] B block_;
   [[no_unique_address]] ScopeSlot scope_;
 };

@@ -26,11 +26,11 @@ class Branch : public Strand {
   void end() noexcept final;
 
   virtual void begin() noexcept = 0;
-  virtual Outcome& outcome() noexcept = 0;
+  Outcome& outcome() noexcept { return *outcome_; }
 
  protected:
-  Branch() noexcept : Strand(true) {}
-  Branch(const Branch&) = default;
+  Branch() noexcept : Strand(true) {}  // Fork::enlist() fills it in.
+  Branch(const Branch& /*other*/) noexcept : Branch() {}
   ~Branch() = default;
 
  private:
@@ -40,7 +40,12 @@ class Branch : public Strand {
   Coroutine& branch_coroutine() final;
   bool try_become_job() noexcept;
 
-  Fork* fork_ = nullptr;
+  bool anchor_is_calm() const noexcept;
+
+  std::uint32_t arrivals_ = 1;  // Itself, and those that ran before it on its thread and left their arrival to it.
+  Fork* fork_;
+  Outcome* outcome_;
+  Branch* previous_;        // Spawned just before it.
   JobCore* job_ = nullptr;  // Written under the anchor's fork_lock(), by this branch or by one that it is waiting for.
 };
 
@@ -50,7 +55,6 @@ class BlockBranch final : public Branch {
   explicit BlockBranch(B&& block) : block_(std::move(block)) {}
 
   void begin() noexcept override { block_.begin(*this, result); }
-  Outcome& outcome() noexcept override { return result; }
 
   Result<BlockValue<B>> result;
 
@@ -66,15 +70,35 @@ class Fork : public ScopeCall {
   ~Fork() = default;
 
   /// `count` is at least 1. With `as_jobs`, every branch is a job from the start. May throw.
-  void open(Frame& caller, std::size_t count, bool as_jobs);
-  void spawn(Branch& branch) noexcept;
-  void join_with(Branch& last) noexcept;
+  void open(Frame& caller, std::size_t count, bool as_jobs) {
+    caller_ = &caller;
+    pending_.store(count, std::memory_order_relaxed);  // Published by each branch's dispatch.
+    const Branch* parent = parent_branch();
+    if (parent == nullptr || parent->job_ != nullptr || as_jobs) return open_below_job(as_jobs);
+    anchor_ = parent->fork_->anchor_;
+    pool_ = parent->fork_->pool_;
+  }
+
+  /// `previous` is the branch spawned before this one, or null.
+  template <class B>
+  void spawn(BlockBranch<B>& branch, Branch* previous) noexcept {
+    enlist(branch, branch.result, previous);
+    if (pool_ == nullptr || !pool_->try_dispatch_locally(branch, Placement::Child)) spawn_slow(branch);
+  }
+
+  /// On a pool, the last branch runs in place.
+  template <class B>
+  void join_with(BlockBranch<B>& last, Branch* previous) noexcept {
+    enlist(last, last.result, previous);
+    if (pool_ != nullptr && last.anchor_is_calm()) return last.begin();
+    join_slow(last);
+  }
 
   /// Whether the branches' values do not count, and the caller gets error().
   bool is_spoilt() const noexcept {
     return job_ ? job_->is_cancelled() || caller_cancelled() : anchor_->is_cancelled();
   }
-  Result<> error() const noexcept { return job_ ? Result<>::from_error(job_->outcome()) : Result<>::cancelled(); }
+  Result<> error() const noexcept;
 
   /// A branch's job has been sealed, with no failure. If it ended well, this is called only with `as_jobs`.
   virtual void branch_ended(Branch& branch, bool well) noexcept;
@@ -82,14 +106,29 @@ class Fork : public ScopeCall {
  private:
   friend class Branch;
 
-  Branch* parent_branch() const noexcept;
+  Branch* parent_branch() const noexcept {
+    return caller_->strand->is_branch() ? static_cast<Branch*>(caller_->strand) : nullptr;
+  }
+
+  void enlist(Branch& branch, Outcome& result, Branch* previous) noexcept {
+    branch.fork_ = this;
+    branch.outcome_ = &result;
+    branch.previous_ = previous;
+  }
+
+  void open_below_job(bool as_jobs);
+  void spawn_slow(Branch& branch) noexcept;
+  void join_slow(Branch& last) noexcept;
   void make_group(JobCore& parent);
-  void spawn_as_job(Branch& branch) noexcept;
-  void arrive() noexcept;
+  void arrive(std::size_t count) noexcept;
 
   JobCore* anchor_ = nullptr;
   CoroutineScheduler* pool_ = nullptr;  // Null if every branch is a job from the start.
   std::atomic<std::size_t> pending_{0};
 };
+
+inline bool Branch::anchor_is_calm() const noexcept {
+  return !fork_->anchor_->is(JobCore::Cancelling | JobCore::ForkHasJobs | JobCore::ForkCancelled);
+}
 
 }  // namespace weft::detail

@@ -19,7 +19,7 @@ class Outcome {
   bool is_failure() const noexcept { return state_ == State::Failed; }
 
   /// The exception if this is a failure, else null.
-  const std::exception_ptr& failure() const noexcept { return failure_; }
+  const std::exception_ptr& failure() const noexcept { return is_failure() ? failure_ : kNoFailure; }
 
   /// Throws Cancelled or the failure, unless ok().
   void rethrow() const {
@@ -34,19 +34,38 @@ class Outcome {
  protected:
   enum class State : std::uint8_t { Cancelled, Ok, Failed };
 
-  Outcome() = default;
-  Outcome(const Outcome&) = default;
-  Outcome& operator=(const Outcome&) = default;
-  ~Outcome() = default;
+  Outcome() noexcept {}  // NOLINT(modernize-use-equals-default): `failure_` exists only in a failure.
+  Outcome(const Outcome& other) noexcept { *this = other; }
+  Outcome& operator=(const Outcome& other) noexcept {  // NOLINT(bugprone-unhandled-self-assignment): it copies first.
+    if (is_failure() || other.is_failure()) [[unlikely]] {
+      assign_exception(other.failure());
+    }
+    state_ = other.state_;
+    return *this;
+  }
+  ~Outcome() { drop_failure(); }
 
   /// A null exception, or Cancelled, makes it cancelled.
   void assign_exception(std::exception_ptr exception) noexcept;
 
-  std::exception_ptr failure_;
-  State state_ = State::Cancelled;
+  void drop_failure() noexcept {
+    if (is_failure()) [[unlikely]] {
+      destroy_failure();
+    }
+  }
+
+  void set_state(State state) noexcept { state_ = state; }
 
  private:
   [[noreturn]] void throw_error() const;
+  void destroy_failure() noexcept;
+
+  static const std::exception_ptr kNoFailure;
+
+  union {
+    std::exception_ptr failure_;
+  };
+  State state_ = State::Cancelled;
 };
 
 /// A value, a failure or a cancellation. A default-constructed one is cancelled.
@@ -71,7 +90,9 @@ class [[nodiscard]] Result : public Outcome {
     if (this != &other) other.ok() ? emplace(std::move(other.value_)) : set_error(other);
     return *this;
   }
-  ~Result() { drop_value(); }
+  ~Result() {
+    if (ok()) std::destroy_at(std::addressof(value_));
+  }
 
   template <class... Args>
   static Result success(Args&&... args) {
@@ -99,22 +120,26 @@ class [[nodiscard]] Result : public Outcome {
 
   template <class... Args>
   void emplace(Args&&... args) {
-    drop_value();
+    if (!is_cancelled()) [[unlikely]] {
+      set_cancelled();
+    }
     std::construct_at(std::addressof(value_), std::forward<Args>(args)...);
-    if (state_ == State::Failed) failure_ = nullptr;
-    state_ = State::Ok;
+    set_state(State::Ok);
   }
   void set_exception(std::exception_ptr exception) noexcept {
     drop_value();
     assign_exception(std::move(exception));
   }
-  void set_error(const Outcome& error) noexcept { set_exception(error.failure()); }
-  void set_cancelled() noexcept { set_exception(nullptr); }
+  [[gnu::noinline]] void set_error(const Outcome& error) noexcept { set_exception(error.failure()); }
+  void set_cancelled() noexcept {
+    drop_value();
+    drop_failure();
+  }
 
  private:
   void drop_value() noexcept {
     if (!ok()) return;
-    state_ = State::Cancelled;
+    set_state(State::Cancelled);
     std::destroy_at(std::addressof(value_));
   }
 
@@ -130,7 +155,7 @@ class [[nodiscard]] Result<void> : public Outcome {
 
   static Result success() noexcept {
     Result result;
-    result.state_ = State::Ok;
+    result.set_state(State::Ok);
     return result;
   }
   static Result cancelled() noexcept { return {}; }
@@ -144,12 +169,15 @@ class [[nodiscard]] Result<void> : public Outcome {
   void value() const { rethrow(); }
 
   void emplace() noexcept {
-    if (state_ == State::Failed) failure_ = nullptr;
-    state_ = State::Ok;
+    drop_failure();
+    set_state(State::Ok);
   }
   void set_exception(std::exception_ptr exception) noexcept { assign_exception(std::move(exception)); }
-  void set_error(const Outcome& error) noexcept { set_exception(error.failure()); }
-  void set_cancelled() noexcept { set_exception(nullptr); }
+  [[gnu::noinline]] void set_error(const Outcome& error) noexcept { set_exception(error.failure()); }
+  void set_cancelled() noexcept {
+    drop_failure();
+    set_state(State::Cancelled);
+  }
 };
 
 }  // namespace weft

@@ -54,15 +54,7 @@ inline void switch_to(const Coroutine& coroutine) noexcept {
   }
 }
 
-/// Runs `strand`, in the context of `host`, and whatever it continues into. Re-entrant.
-inline void run_resume_loop(Strand& strand, const Coroutine& host, bool on_worker) noexcept {
-  const LoopState outer = loop_state;
-  if (outer.installed != nullptr) outer.installed->retain();
-  loop_state.next = 0;
-  loop_state.on_worker = on_worker;
-
-  switch_to(host);
-  strand.enter();
+inline void drive_resume_loop() noexcept {
   while (const std::uintptr_t next = std::exchange(loop_state.next, 0)) {
     if ((next & 1) == 0) {
       reinterpret_cast<Frame*>(next)->handle().resume();  // NOLINT(performance-no-int-to-ptr)
@@ -70,11 +62,24 @@ inline void run_resume_loop(Strand& strand, const Coroutine& host, bool on_worke
       reinterpret_cast<Strand*>(next - 1)->end();  // NOLINT(performance-no-int-to-ptr)
     }
   }
+}
 
-  if (loop_state.installed != outer.installed) install_thread_locals(outer.installed);
-  if (outer.installed != nullptr) outer.installed->release();
-  loop_state.next = outer.next;
-  loop_state.on_worker = outer.on_worker;
+/// Runs `strand`, in the context of `host`, and whatever it continues into. Re-entrant.
+void run_resume_loop(Strand& strand, const Coroutine& host) noexcept;
+
+/// The same from Runnable::run_on_worker(), where there is no outer loop whose state must be kept.
+template <class S>
+void run_resume_loop_on_worker(S& strand, const Coroutine& host) noexcept {
+  loop_state.on_worker = true;
+  if (host.is(Coroutine::HasThreadLocals)) [[unlikely]] {
+    install_thread_locals(host.elements());
+  }
+  strand.enter();
+  drive_resume_loop();
+  if (loop_state.installed != nullptr) [[unlikely]] {
+    install_thread_locals(nullptr);
+  }
+  loop_state.on_worker = false;
 }
 
 }  // namespace weft::detail

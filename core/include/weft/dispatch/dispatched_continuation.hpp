@@ -10,16 +10,29 @@ namespace weft::detail {
 /// serves every dispatch, and dispatching allocates nothing.
 class DispatchedContinuation : public Coroutine {
  public:
-  void schedule(Placement placement) noexcept final;
+  void schedule(Placement placement) noexcept final {
+    CoroutineScheduler* pool = dispatcher().cpu_pool();
+    if (pool == nullptr || !pool->try_dispatch_locally(*this, placement)) schedule_slow(placement);
+  }
   void run_here() noexcept final;
-  void run() noexcept final { host(*this, false); }
-  void run_on_worker() noexcept final { host(*this, true); }
+  void run() noexcept final { host(*this); }
 
   /// From the coroutine itself: lets the dispatcher's other tasks go first. False if it need not suspend for that.
-  bool yield() noexcept;
+  bool yield() noexcept {
+    if (dispatcher().cpu_pool() == nullptr && dispatcher().is_unconfined()) return yield_unconfined();
+    schedule(last_act(Placement::Yield));
+    return true;
+  }
 
   /// Runs a strand, this one or a branch below it, in this one's context.
-  void host(Strand& strand, bool on_worker) const noexcept;
+  void host(Strand& strand) const noexcept;
+
+  /// The same from Runnable::run_on_worker().
+  template <class S>
+  void host_on_worker(S& strand) const noexcept {
+    if (dispatcher().cpu_pool() == nullptr || is(Owned)) return host_marked_on_worker(strand);
+    run_resume_loop_on_worker(strand, *this);
+  }
 
   /// Only before completion.
   DispatcherBase& dispatcher() const noexcept { return static_cast<DispatcherBase&>(*dispatcher_); }
@@ -36,7 +49,10 @@ class DispatchedContinuation : public Coroutine {
   virtual void refused(const std::exception_ptr& failure) noexcept = 0;
 
  private:
+  void schedule_slow(Placement placement) noexcept;
   bool try_dispatch(Placement placement);
+  bool yield_unconfined() noexcept;
+  void host_marked_on_worker(Strand& strand) const noexcept;
 };
 
 /// Every Coroutine is one.

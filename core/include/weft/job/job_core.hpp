@@ -89,7 +89,12 @@ class JobCore : public DispatchedContinuation, public RingNode<JobCore> {
   /// Changes bits under the lock, and returns the state before.
   std::uint32_t update(std::uint32_t set, std::uint32_t clear = 0) noexcept;
 
-  void enter() noexcept final;
+  void run_on_worker() noexcept final;
+  void enter() noexcept final {
+    if (top_ != nullptr) return continue_with(*top_);
+    if (is_cancelled() && !is(RunsAlways)) return continue_at_end(*this);
+    begin();
+  }
 
   /// Held while the branches below this job are being made into jobs.
   SpinLock& fork_lock() noexcept { return fork_lock_; }

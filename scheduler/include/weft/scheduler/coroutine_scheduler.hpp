@@ -88,6 +88,14 @@ class CoroutineScheduler {
   std::size_t thread_count() const noexcept;
   const SchedulerOptions& options() const noexcept;
 
+  /// The usual case of dispatching a CPU task, which cannot fail: from one of this pool's workers, while it runs.
+  /// False otherwise, and nothing is queued.
+  bool try_dispatch_locally(Runnable& task, Placement placement) noexcept;
+
+  /// From the end of run_on_worker(): if `task` is what this worker would run next from its deque, takes it, for the
+  /// caller to run in its place. It counts as a task for fairness.
+  static bool try_take_back(const Runnable& task) noexcept;
+
   /// For a task whose run_on_worker() runs several others' in turn: call this between them. It shares what the last
   /// one handed off.
   static void between_tasks() noexcept;

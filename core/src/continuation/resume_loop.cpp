@@ -13,6 +13,20 @@ constinit thread_local Saved* saved = nullptr;
 
 }  // namespace
 
+void run_resume_loop(Strand& strand, const Coroutine& host) noexcept {
+  const std::uintptr_t outer_next = std::exchange(loop_state.next, 0);
+  const bool outer_on_worker = std::exchange(loop_state.on_worker, false);
+  const Ref outer_installed(loop_state.installed);
+
+  switch_to(host);
+  strand.enter();
+  drive_resume_loop();
+
+  if (loop_state.installed != outer_installed.get()) install_thread_locals(outer_installed.get());
+  loop_state.next = outer_next;
+  loop_state.on_worker = outer_on_worker;
+}
+
 // The thread holds a reference to what it installed: by the time it restores, the coroutine may have ended elsewhere.
 void install_thread_locals(const Elements* elements) noexcept {
   if (elements == loop_state.installed) return;
