@@ -45,13 +45,14 @@ struct NoScope {};
 template <class B>
 class Block {
   static constexpr BlockShape kShape = block_shape<B>();
-  static_assert(kShape != BlockShape::Wrong,
-                "weft: a block is a Task or another weft awaitable, or a callable that takes nothing, a weft::Scope& "
-                "or a std::stop_token");
 
   using ScopeSlot = std::conditional_t<kShape == BlockShape::TakesScope, Scope, NoScope>;
 
   static decltype(auto) evaluate(B& block, ScopeSlot& scope, Strand& strand) {
+    // At class scope, this would make the class invalid and bring more errors after it.
+    static_assert(kShape != BlockShape::Wrong,
+                  "weft: a block is a Task or another weft awaitable, or a callable that takes nothing, a "
+                  "weft::Scope& or a std::stop_token");
     if constexpr (kShape == BlockShape::Awaitable) {
       return std::move(block);
     } else if constexpr (kShape == BlockShape::TakesNothing) {

@@ -39,7 +39,11 @@ struct PromiseBase : Frame {
                   "weft: a Task can await a Task, a Deferred or what weft's functions return. To wait "
                   "for a Job, await job.join(); to wait for a callback, use suspend_cancellable.");
     await_site = site;
-    return Awaiter<X>(std::forward<X>(awaitable));
+    if constexpr (Awaitable<X>) {
+      return Awaiter<X>(std::forward<X>(awaitable));
+    } else {
+      return std::suspend_never{};  // Keeps the message above the only error.
+    }
   }
 
   Result<T>& typed_result() const noexcept { return static_cast<Result<T>&>(*result); }
