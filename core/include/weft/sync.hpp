@@ -1,2 +1,8 @@
 // Channels, select and locks.
 #pragma once
+
+#include <weft/sync/channel.hpp>
+#include <weft/sync/mutex.hpp>
+#include <weft/sync/produce.hpp>
+#include <weft/sync/select.hpp>
+#include <weft/sync/semaphore.hpp>

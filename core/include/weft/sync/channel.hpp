@@ -1,0 +1,149 @@
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <exception>
+#include <optional>
+#include <stdexcept>
+#include <type_traits>
+#include <utility>
+#include <weft/sync/capacity.hpp>
+#include <weft/sync/element_type.hpp>
+#include <weft/sync/party.hpp>
+
+namespace weft {
+
+/// An element was sent to a channel that had been closed or cancelled.
+class ChannelClosed : public std::runtime_error {
+ public:
+  explicit ChannelClosed(std::exception_ptr cause = nullptr)
+      : std::runtime_error("weft: the channel is closed"), cause_(std::move(cause)) {}
+
+  /// The error that the channel was closed with, or null.
+  const std::exception_ptr& cause() const noexcept { return cause_; }
+
+ private:
+  std::exception_ptr cause_;
+};
+
+/// What try_send() did. An element that the overflow policy drops counts as sent.
+enum class SendStatus : std::uint8_t { Sent, Full, Closed };
+
+/// What try_receive() found: an element, nothing yet, or the end of a closed channel.
+template <class T>
+struct TryReceived {
+  std::optional<T> value;
+  bool closed = false;
+};
+
+namespace detail {
+
+ChannelRef make_channel(const ElementType& type, Capacity capacity);
+bool close_channel(ChannelCore& channel, std::exception_ptr error) noexcept;
+void cancel_channel(ChannelCore& channel) noexcept;
+bool is_channel_closed(const ChannelCore& channel) noexcept;
+
+}  // namespace detail
+
+/// The sending half of a Channel, which converts to it. A shared handle, safe to use from any thread.
+template <class T>
+class SendChannel {
+ public:
+  /// An empty handle. Using one throws std::logic_error.
+  SendChannel() = default;
+  /// For weft's own use.
+  explicit SendChannel(detail::ChannelRef channel) noexcept : channel_(std::move(channel)) {}
+
+  /// Awaited: waits for room or for a receiver, and only then moves from the rvalue. Throws Cancelled or ChannelClosed
+  /// if, and only if, it was not sent. If what this returns outlives the statement, it takes the element with it.
+  auto send(detail::Lent<T>&& element) const { return detail::Transfer<detail::Sender<T>>(channel_, element); }
+
+  /// The same for a copy, or for what converts to an element.
+  template <detail::Convertible<T> U = T &&>
+  auto send(U&& element, detail::Loan&& loan = {}) const {
+    return detail::Transfer<detail::Sender<T>>(channel_, std::forward<U>(element), loan);
+  }
+
+  /// Sends if that needs no waiting, from any thread. It moves from `element` only if it returns Sent.
+  SendStatus try_send(T&& element) const {
+    using enum detail::Party::Status;
+    const auto status = detail::Sender<T>(channel_, element).poll();
+    if (status == Pending) return SendStatus::Full;
+    return status == Met ? SendStatus::Sent : SendStatus::Closed;
+  }
+  SendStatus try_send(const T& element) const { return try_send(T(element)); }
+
+  /// Refuses further sends. Receivers get all that was sent, also by senders that are waiting, and then the end; or
+  /// `error`, if there is one. False if it was closed already.
+  bool close(std::exception_ptr error = nullptr) const {
+    return detail::close_channel(channel_.checked(), std::move(error));
+  }
+  template <std::derived_from<std::exception> E>
+  bool close(E error) const {
+    return close(std::make_exception_ptr(std::move(error)));
+  }
+
+  /// Whether it has been closed or cancelled. Elements may be left to receive.
+  bool is_closed() const { return detail::is_channel_closed(channel_.checked()); }
+
+  /// For weft's own use.
+  const detail::ChannelRef& sending_end() const noexcept { return channel_; }
+
+ private:
+  detail::ChannelRef channel_;
+};
+
+/// The receiving half of a Channel, which converts to it. A shared handle, safe to use from any thread.
+template <class T>
+class ReceiveChannel {
+ public:
+  /// An empty handle. Using one throws std::logic_error.
+  ReceiveChannel() = default;
+  /// For weft's own use.
+  explicit ReceiveChannel(detail::ChannelRef channel) noexcept : channel_(std::move(channel)) {}
+
+  /// Awaited: gives the next element, or an empty optional once the channel is closed and drained. Throws the error
+  /// that it was closed with, or Cancelled; but a receive that has been given an element returns it.
+  auto receive(detail::Loan&& loan = {}) const { return detail::Transfer<detail::Receiver<T>>(channel_, loan); }
+
+  /// Receives if that needs no waiting, from any thread. At the end, throws the error that it was closed with.
+  [[nodiscard]] TryReceived<T> try_receive() const {
+    TryReceived<T> received;
+    received.closed = detail::Receiver<T>(channel_, received.value).poll() == detail::Party::Status::Closed;
+    return received;
+  }
+
+  /// Closes the channel and destroys what is buffered. Waiting senders keep their elements, and get ChannelClosed.
+  void cancel() const { detail::cancel_channel(channel_.checked()); }
+
+  /// For weft's own use.
+  const detail::ChannelRef& receiving_end() const noexcept { return channel_; }
+
+ private:
+  detail::ChannelRef channel_;
+};
+
+/// A queue between coroutines, for any number of senders and receivers, which are served in the order they came.
+/// A shared handle: copies are the same channel. Elements are moved under its lock, so their move constructor must not
+/// use it; they are copied and destroyed outside.
+template <class T>
+class Channel : public SendChannel<T>, public ReceiveChannel<T> {
+ public:
+  /// A rendezvous: each send waits for a receive.
+  Channel() : Channel(Capacity()) {}
+  /// A bounded channel allocates its buffer here.
+  explicit Channel(Capacity capacity) : Channel(make(capacity)) {}
+  Channel(Capacity capacity, Overflow overflow) : Channel(Capacity(capacity, overflow)) {}
+
+ private:
+  explicit Channel(const detail::ChannelRef& channel) : SendChannel<T>(channel), ReceiveChannel<T>(channel) {}
+
+  static detail::ChannelRef make(Capacity capacity) {
+    static_assert(std::is_object_v<T> && !std::is_const_v<T> && std::is_move_constructible_v<T>,
+                  "weft: a channel's element is a movable value, not const or a reference. For a bare signal, use "
+                  "std::monostate.");
+    return detail::make_channel(detail::kElementType<T>, capacity);
+  }
+};
+
+}  // namespace weft

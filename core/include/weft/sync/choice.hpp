@@ -1,0 +1,121 @@
+// The part of select() that does not depend on its clauses' types.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <span>
+#include <utility>
+#include <weft/builders/waiting.hpp>
+
+namespace weft::detail {
+
+class Choice;
+
+/// One of the things that a select waits for. It is movable until enrolled.
+class Clause {
+ public:
+  Choice& choice() const noexcept { return *choice_; }
+
+  bool enabled = true;
+
+ protected:
+  Clause() = default;
+  Clause(const Clause&) = default;
+  Clause& operator=(const Clause&) = default;
+  ~Clause() = default;
+
+ private:
+  friend class Choice;
+
+  /// Wins now if it can, or else registers with its source.
+  virtual void enroll() noexcept = 0;
+  /// It has lost, and leaves its source. True if that calls off a call that the choice was expecting.
+  virtual bool retire() noexcept = 0;
+
+  Choice* choice_ = nullptr;
+};
+
+/// The one Wait of a select, and the source that arbitrates for it.
+///
+///   open ──a clause, the timer or cancellation──▶ decided ──losers retired, calls returned──▶ resumed
+///
+/// It is decided once, under `lock_`. A channel holds that lock while it moves the element, so a move that throws
+/// decides nothing for the other side. A channel's lock is taken first, and two choices' in the order of their
+/// addresses.
+///
+/// Enrolling and deciding can end in either order, and whichever is second retires the losers. A channel lets go of a
+/// loser at once. A job or a timer may already be about to call, so those calls are counted, and the frame stays until
+/// the last has come. Both counters are acq_rel, each pairing with itself.
+class Choice : public Wait, WaitTimer {
+ public:
+  /// From a clause that has won under a Claim, with no lock held. The choice may be gone when it returns.
+  void conclude() noexcept;
+
+  /// From Clause::enroll(): promises one call(), unless Clause::retire() returns true.
+  void expect_call() noexcept { calls_.fetch_add(1, std::memory_order_acq_rel); }
+  /// The clause is ready, and wins unless another has. The choice may be gone when it returns.
+  void call(Clause& clause) noexcept;
+
+  /// From Clause::enroll(): the clause is ready after this long.
+  void call_after(Duration delay, Clause& clause) noexcept;
+
+ protected:
+  Choice() = default;
+  Choice(Choice&& /*unstarted*/) noexcept : Choice() {}
+  ~Choice() = default;
+
+  /// The result is that of Operation::start(). Throws std::logic_error if no clause is enabled.
+  bool choose(Frame& caller, std::span<Clause* const> clauses);
+
+  /// Null if it was cancelled, or could not set its timer.
+  const Clause* winner() const noexcept { return winner_; }
+  /// With no winner: null for a cancellation.
+  std::exception_ptr failure() const noexcept { return failure_; }
+
+ private:
+  friend class Claim;
+
+  bool is_decided() const noexcept { return decided_.load(std::memory_order_relaxed); }  // Sure only under the lock.
+  void decide(Clause* winner) noexcept {
+    winner_ = winner;
+    decided_.store(true, std::memory_order_relaxed);
+  }
+  bool try_decide(Clause* winner) noexcept;
+  void set_timer() noexcept;
+  bool is_second() noexcept { return half_done_.exchange(true, std::memory_order_acq_rel); }
+  bool retire_losers() noexcept;
+
+  bool withdraw() noexcept final { return try_decide(nullptr) && retire_losers(); }
+  void expire(bool /*in_place*/) noexcept final { call(*timeout_); }
+  const Coroutine& coroutine() const noexcept final { return waiter(); }
+
+  SpinLock lock_;
+  std::atomic<bool> decided_{false};
+  std::atomic<bool> half_done_{false};
+  bool armed_ = false;
+  std::atomic<std::uint32_t> calls_{1};  // One is retire_losers()'s own.
+  Clause* winner_ = nullptr;
+  std::span<Clause* const> enrolled_;
+  Clause* timeout_ = nullptr;  // The soonest.
+  Duration delay_ = Duration::forever();
+  std::exception_ptr failure_;
+};
+
+/// A clause that is ready once a job has completed.
+class JobClause : public Clause, Hook {
+ protected:
+  explicit JobClause(const Job& job) : job_(&job.core()) {}
+  JobClause(JobClause&&) noexcept = default;
+  ~JobClause() = default;
+
+  Ref<JobCore> job_;
+
+ private:
+  void enroll() noexcept final;
+  bool retire() noexcept final { return job_->remove_hook(*this); }
+  void job_ended(JobCore& /*job*/) noexcept final { choice().call(*this); }
+};
+
+}  // namespace weft::detail

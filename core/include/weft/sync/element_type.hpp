@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <new>
+#include <optional>
+#include <type_traits>
+#include <utility>
+
+namespace weft::detail {
+
+/// All that a channel knows of its elements, so that one copy of its code serves every type.
+struct ElementType {
+  std::size_t size;
+  std::size_t alignment;
+  void (*move_to_storage)(void* storage, void* element);
+  void* (*move_to_optional)(void* empty_optional, void* element);  ///< Returns the new element.
+  void (*destroy)(void* element) noexcept;                         ///< Null if there is nothing to do.
+};
+
+template <class T>
+void destroy_element(void* element) noexcept {
+  std::destroy_at(static_cast<T*>(element));
+}
+
+template <class T>
+inline constexpr ElementType kElementType{
+    .size = sizeof(T),
+    .alignment = alignof(T),
+    .move_to_storage = [](void* storage, void* element) { ::new (storage) T(std::move(*static_cast<T*>(element))); },
+    .move_to_optional = [](void* optional, void* element) -> void* {
+      return std::addressof(static_cast<std::optional<T>*>(optional)->emplace(std::move(*static_cast<T*>(element))));
+    },
+    .destroy = std::is_trivially_destructible_v<T> ? nullptr : &destroy_element<T>,
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,221 @@
+// The two sides of a channel's transfer, as they lie in the frames of those who send and receive.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <exception>
+#include <memory>
+#include <optional>
+#include <type_traits>
+#include <utility>
+#include <weft/continuation/operation.hpp>
+#include <weft/continuation/ring.hpp>
+#include <weft/continuation/wait.hpp>
+
+namespace weft::detail {
+
+class ChannelCore;
+class Clause;
+class Party;
+
+/// What a channel's handles hold.
+struct ChannelRef {
+  Ref<Shared> owner;            ///< Keeps `core` alive. Null in an empty handle.
+  ChannelCore* core = nullptr;  ///< Stale if `owner` is null.
+
+  ChannelCore& checked() const {
+    if (!owner) [[unlikely]] {
+      throw_empty("Channel");
+    }
+    return *core;
+  }
+};
+
+/// A temporary argument of send() or receive(), and so destroyed as the caller's statement ends, before the
+/// statement's earlier temporaries. Until then the Party borrows the channel and the element, which costs no reference
+/// count and leaves an unsent element with its owner. A Party that outlives its Loan is made to own both.
+///
+/// A Party that has been moved may be running on another thread, so from then on the channel's lock guards the link
+/// between the two, as it guards every move of the element.
+class Loan {
+ public:
+  Loan() = default;
+  Loan(const Loan&) = delete;
+  Loan& operator=(const Loan&) = delete;
+  ~Loan() {
+    if (guarded_by_ || borrower_ != nullptr) [[unlikely]] {
+      end();
+    }
+  }
+
+ private:
+  friend class Party;
+
+  void end() noexcept;
+
+  Party* borrower_ = nullptr;
+  Ref<Shared> guarded_by_;  // The ChannelCore, once the borrower has moved.
+};
+
+/// Whether an argument of type `U&&` is lent to a channel of T, rather than copied or converted.
+template <class U, class T>
+concept Lendable =
+    std::same_as<U, T> && !(std::is_trivially_copy_constructible_v<T> && std::is_trivially_copyable_v<T>);
+
+template <class U, class T>
+concept Convertible = std::convertible_to<U, T> && !Lendable<U, T>;
+
+/// An rvalue argument with its Loan.
+template <class T>
+struct Lent : Loan {
+  template <Lendable<T> U>
+  Lent(U&& argument) noexcept : element(argument) {}  // NOLINT(bugprone-forwarding-reference-overload): only a T.
+
+  T& element;
+};
+
+/// A sender or a receiver. It is movable until started. While it is queued, the channel's lock guards all of it.
+class Party : public RingNode<Party> {
+ public:
+  enum class Status : std::uint8_t {
+    Pending,  ///< Nothing has happened, and a sender still has its element.
+    Met,      ///< The element has moved.
+    Closed,   ///< For a sender, `error_` is what the channel was closed with.
+    Stopped,  ///< A producer's channel has been cancelled.
+    Failed,   ///< With `error_`: what the channel was closed with, or what moving the element threw.
+  };
+
+  Party(const Party&) = delete;
+  Party& operator=(const Party&) = delete;
+
+  /// Sends or receives if that needs no waiting. Throws if it fails.
+  Status poll();
+  /// True if it has been queued: then `wait` is resumed, unless withdraw() returns true.
+  bool start(Wait& wait) noexcept;
+  /// The same for a clause of a select.
+  void enroll(Clause& clause) noexcept;
+  bool withdraw() noexcept;
+
+  bool has_met() const noexcept { return status_ == Status::Met; }
+  /// What a party that has not met gets. Success is a receiver's end of the channel.
+  Result<> refusal(const Coroutine& waiter) const noexcept;
+
+ protected:
+  Party(const ChannelRef& channel, bool sends, void* optional)
+      : channel_(&channel.checked()), owner_(channel.owner.get()), optional_(optional), sends_(sends) {}
+  /// The first half of a move. The second is take_over(), once `optional` has been constructed.
+  Party(const Party& other, void* optional) noexcept
+      : channel_(other.channel_), owner_(other.owner_), optional_(optional), sends_(other.sends_) {}
+  ~Party() = default;
+
+  void take_over(Party& other) noexcept;
+
+  void borrow(Loan& loan) noexcept {
+    loan_ = &loan;
+    loan.borrower_ = this;
+  }
+  /// Before `optional_` is destroyed.
+  void return_loan() noexcept {
+    if (loan_is_guarded_) [[unlikely]] {
+      return return_guarded_loan();
+    }
+    if (loan_ != nullptr) std::exchange(loan_, nullptr)->borrower_ = nullptr;
+  }
+
+  void* element_ = nullptr;  // A sender's: lent, or in `optional_`. Null if moving it there threw.
+  bool element_is_lent_ = false;
+
+ private:
+  friend class ChannelCore;
+  friend class Claim;
+  friend class Loan;
+
+  void keep_channel() noexcept {
+    if (!kept_) kept_ = Ref(owner_);
+  }
+  void own_element(void* element) noexcept;
+  void return_guarded_loan() noexcept;
+  void wake() noexcept;
+
+  ChannelCore* channel_;
+  Shared* owner_;
+  void* optional_;    // A std::optional of the element's type.
+  Ref<Shared> kept_;  // `owner_`, once it has been moved, been queued or outlived its loan.
+  Loan* loan_ = nullptr;
+  Wait* wait_ = nullptr;
+  Clause* clause_ = nullptr;
+  std::exception_ptr error_;
+  Status status_ = Status::Pending;
+  bool sends_;
+  bool queued_ = false;
+  bool loan_is_guarded_ = false;
+};
+
+template <class T>
+class Sender : public Party {
+ public:
+  using Value = void;
+
+  /// For poll().
+  Sender(const ChannelRef& channel, T& element) : Party(channel, true, &own_) {
+    element_ = std::addressof(element);
+    element_is_lent_ = true;
+  }
+  Sender(const ChannelRef& channel, Lent<T>& lent) : Sender(channel, lent.element) { borrow(lent); }
+  template <class U>
+  Sender(const ChannelRef& channel, U&& value, Loan& loan) : Party(channel, true, &own_) {
+    element_ = std::addressof(own_.emplace(std::forward<U>(value)));
+    borrow(loan);
+  }
+  Sender(Sender&& other) noexcept : Party(other, &own_) { take_over(other); }
+  ~Sender() { return_loan(); }
+
+  Result<> take(const Coroutine& waiter) const noexcept { return has_met() ? Result<>::success() : refusal(waiter); }
+
+ private:
+  std::optional<T> own_;
+};
+
+template <class T>
+class Receiver : public Party {
+ public:
+  using Value = std::optional<T>;
+
+  /// For poll(), which puts the element in `destination`.
+  Receiver(const ChannelRef& channel, std::optional<T>& destination) : Party(channel, false, &destination) {}
+  Receiver(const ChannelRef& channel, Loan& loan) : Party(channel, false, &received_) { borrow(loan); }
+  Receiver(Receiver&& other) noexcept : Party(other, &received_) { take_over(other); }
+  ~Receiver() { return_loan(); }
+
+  Result<Value> take(const Coroutine& waiter) {
+    if (!has_met()) [[unlikely]] {
+      if (const Result<> refused = refusal(waiter); !refused.ok()) return Result<Value>::from_error(refused);
+    }
+    return Result<Value>::success(std::move(received_));
+  }
+
+ private:
+  std::optional<T> received_;
+};
+
+/// send() or receive().
+template <class Side>
+class [[nodiscard]] Transfer final : public Operation<typename Side::Value>, Wait {
+ public:
+  template <class... Args>
+  explicit Transfer(const ChannelRef& channel, Args&&... args) : side_(channel, std::forward<Args>(args)...) {}
+
+  bool start(Frame& caller) {
+    bind(caller);
+    return !waiter().is_cancelled() && side_.start(*this) && suspend();
+  }
+
+  Result<typename Side::Value> finish() { return side_.take(waiter()); }
+
+ private:
+  bool withdraw() noexcept override { return side_.withdraw(); }
+
+  Side side_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,225 @@
+#include "sync/channel_core.hpp"
+
+#include <utility>
+
+#include "sync/claim.hpp"
+
+namespace weft::detail {
+
+/// One hold of the lock, and what has to wait until it is over. Waking comes last, since a coroutine that runs inline
+/// may destroy the channel.
+class ChannelCore::Section {
+ public:
+  explicit Section(ChannelCore& channel) noexcept : channel_(channel) { channel.lock_.lock(); }
+  Section(const Section&) = delete;
+  Section& operator=(const Section&) = delete;
+
+  [[gnu::always_inline]] ~Section() {
+    channel_.lock_.unlock();
+    if (discarded_ != nullptr) destroy_discarded();
+    while (Party* party = settled_.pop_front()) party->wake();
+  }
+
+  /// The party has left its queue.
+  void wake(Party& party) noexcept { settled_.push_back(party); }
+
+  /// At most once.
+  void discard(ElementQueue::Cell& cell) noexcept {
+    if (channel_.type_.destroy == nullptr) return channel_.buffer_.recycle(cell);
+    discarded_ = &cell;
+  }
+  void discard_buffer() noexcept { discarded_ = channel_.buffer_.pop_all(); }
+
+  /// For when the destructor of what is discarded may drop the caller's handle.
+  void keep_channel() noexcept { kept_ = Ref(&channel_); }
+
+ private:
+  void destroy_discarded() noexcept {
+    ElementQueue::Cell* cell = channel_.buffer_.destroy(discarded_);
+    if (cell == nullptr) return;
+    const SpinGuard guard(channel_.lock_);
+    while (cell != nullptr) channel_.buffer_.recycle(*std::exchange(cell, cell->next));
+  }
+
+  ChannelCore& channel_;
+  ElementQueue::Cell* discarded_ = nullptr;
+  Ring<Party> settled_;
+  Ref<ChannelCore> kept_;
+};
+
+inline ChannelCore::Progress ChannelCore::enqueue(Ring<Party>& parties, Party& party) noexcept {
+  party.keep_channel();
+  party.queued_ = true;
+  parties.push_back(party);
+  return Progress::Queued;
+}
+
+inline void ChannelCore::dequeue(Ring<Party>& parties, Party& party) noexcept {
+  party.queued_ = false;
+  parties.remove(party);
+}
+
+// Settles a claimed sender. If the move throws, the send fails, and the sender has whatever that left it.
+template <class Move>
+inline bool ChannelCore::take_element(Party& sender, Move move) noexcept {
+  try {
+    if (sender.element_ != nullptr) [[likely]] {
+      move(sender.element_);
+      Claim::settle(sender, Status::Met);
+      return true;
+    }
+  } catch (...) {
+    sender.error_ = std::current_exception();
+  }
+  Claim::settle(sender, Status::Failed);
+  return false;
+}
+
+// Both are claimed. False if the sender has failed, and the receiver is as it was.
+inline bool ChannelCore::hand_over(Party& sender, Party& receiver) const noexcept {
+  if (!take_element(sender, [&](void* element) { type_.move_to_optional(receiver.optional_, element); })) return false;
+  Claim::settle(receiver, Status::Met);
+  return true;
+}
+
+// There is room, or a policy that makes some.
+inline ChannelCore::Progress ChannelCore::send_to_buffer(Party& sender, Section& section) noexcept {
+  const Claim claim(sender);
+  if (Claim::has_lost(sender)) return Progress::Nothing;
+  take_element(sender, [&](void* element) {
+    ElementQueue::Cell& cell = buffer_.fill(element);
+    if (buffer_.size() < capacity_.elements()) return buffer_.push(cell);
+    if (type_.destroy != nullptr) section.keep_channel();
+    if (capacity_.overflow() == Overflow::DropLatest) return section.discard(cell);
+    buffer_.push(cell);
+    section.discard(buffer_.pop());
+  });
+  return Progress::Settled;
+}
+
+ChannelCore::Progress ChannelCore::send(Party& sender, bool may_wait) noexcept {
+  Section section(*this);
+  if (closed_) return refuse(sender);
+  for (Party* next = receivers_.front(); next != nullptr;) {
+    Party& receiver = *std::exchange(next, receivers_.after(*next));
+    if (Claim::of_same_select(sender, receiver)) continue;
+    const Claim claim(sender, receiver);
+    if (Claim::has_lost(sender)) return Progress::Nothing;
+    if (Claim::has_lost(receiver)) {
+      dequeue(receivers_, receiver);
+      continue;
+    }
+    if (hand_over(sender, receiver)) {
+      dequeue(receivers_, receiver);
+      section.wake(receiver);
+    }
+    return Progress::Settled;
+  }
+  if (buffer_.size() < capacity_.elements() || capacity_.overflow() != Overflow::Suspend) {
+    return send_to_buffer(sender, section);
+  }
+  return may_wait ? enqueue(senders_, sender) : Progress::Nothing;
+}
+
+// If the move throws, the receive fails and the element stays first.
+inline ChannelCore::Progress ChannelCore::receive_from_buffer(Party& receiver, Section& section) noexcept {
+  {
+    const Claim claim(receiver);
+    if (Claim::has_lost(receiver)) return Progress::Nothing;
+    try {
+      type_.move_to_optional(receiver.optional_, buffer_.front());
+    } catch (...) {
+      receiver.error_ = std::current_exception();
+      Claim::settle(receiver, Status::Failed);
+      return Progress::Settled;
+    }
+    Claim::settle(receiver, Status::Met);
+  }
+  section.discard(buffer_.pop());
+  while (!senders_.empty() && buffer_.size() < capacity_.elements()) {
+    Party& sender = *senders_.front();
+    dequeue(senders_, sender);
+    if (send_to_buffer(sender, section) == Progress::Settled) section.wake(sender);
+  }
+  return Progress::Settled;
+}
+
+ChannelCore::Progress ChannelCore::receive(Party& receiver, bool may_wait) noexcept {
+  Section section(*this);
+  if (buffer_.size() != 0) return receive_from_buffer(receiver, section);
+  for (Party* next = senders_.front(); next != nullptr;) {
+    Party& sender = *std::exchange(next, senders_.after(*next));
+    if (Claim::of_same_select(receiver, sender)) continue;
+    const Claim claim(sender, receiver);
+    if (Claim::has_lost(receiver)) return Progress::Nothing;
+    dequeue(senders_, sender);
+    if (Claim::has_lost(sender)) continue;
+    section.wake(sender);
+    if (hand_over(sender, receiver)) return Progress::Settled;
+  }
+  if (closed_) return refuse(receiver);
+  return may_wait ? enqueue(receivers_, receiver) : Progress::Nothing;
+}
+
+bool ChannelCore::withdraw(Party& party) noexcept {
+  const SpinGuard guard(lock_);
+  if (!party.queued_) return false;
+  dequeue(party.sends_ ? senders_ : receivers_, party);
+  return true;
+}
+
+// Tells a party that the channel is closed. To a producer, that its channel is cancelled means that it is too, even if
+// the job has yet to hear of it.
+ChannelCore::Progress ChannelCore::refuse(Party& party) noexcept {
+  const Claim claim(party);
+  if (Claim::has_lost(party)) return Progress::Nothing;
+  if (party.sends_ && party.element_ == nullptr) {
+    Claim::settle(party, Status::Failed);
+  } else if (party.sends_ && cancelled_ && producer_) {
+    Claim::settle(party, Status::Stopped);
+  } else {
+    party.error_ = error_;
+    if (error_ && !party.sends_) note_seen();
+    Claim::settle(party, party.sends_ || !error_ ? Status::Closed : Status::Failed);
+  }
+  return Progress::Settled;
+}
+
+void ChannelCore::refuse_all(Ring<Party>& parties, Section& section) noexcept {
+  while (Party* party = parties.front()) {
+    dequeue(parties, *party);
+    if (refuse(*party) == Progress::Settled) section.wake(*party);
+  }
+}
+
+bool ChannelCore::close(std::exception_ptr error) noexcept {
+  Section section(*this);
+  if (std::exchange(closed_, true)) return false;
+  error_ = std::move(error);
+  refuse_all(receivers_, section);
+  return true;
+}
+
+void ChannelCore::cancel() noexcept {
+  const Ref keep(this);
+  {
+    Section section(*this);
+    closed_ = cancelled_ = true;
+    section.discard_buffer();
+    refuse_all(senders_, section);
+    refuse_all(receivers_, section);
+  }
+  if (producer_) producer_->cancel();
+}
+
+bool ChannelCore::is_closed() const noexcept {
+  const SpinGuard guard(lock_);
+  return closed_;
+}
+
+// A receiver is about to be thrown `error_`. If that is the producer's failure, it needs no other report.
+void ChannelCore::note_seen() const noexcept {
+  if (producer_ && producer_->settled_failure() == error_) producer_->update(JobCore::Observed);
+}
+
+}  // namespace weft::detail

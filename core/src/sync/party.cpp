@@ -1,0 +1,87 @@
+#include <weft/sync/channel.hpp>
+#include <weft/sync/choice.hpp>
+
+#include "sync/channel_core.hpp"
+
+namespace weft::detail {
+
+using Progress = ChannelCore::Progress;
+
+Party::Status Party::poll() {
+  sends_ ? channel_->send(*this, false) : channel_->receive(*this, false);
+  if (status_ == Status::Failed) std::rethrow_exception(error_);
+  return status_;
+}
+
+bool Party::start(Wait& wait) noexcept {
+  wait_ = &wait;
+  return (sends_ ? channel_->send(*this, true) : channel_->receive(*this, true)) == Progress::Queued;
+}
+
+void Party::enroll(Clause& clause) noexcept {
+  clause_ = &clause;
+  if ((sends_ ? channel_->send(*this, true) : channel_->receive(*this, true)) == Progress::Settled) wake();
+}
+
+bool Party::withdraw() noexcept { return channel_->withdraw(*this); }
+
+void Party::wake() noexcept { clause_ != nullptr ? clause_->choice().conclude() : wait_->resume(); }
+
+Result<> Party::refusal(const Coroutine& waiter) const noexcept {
+  if (status_ == Status::Failed) return Result<>::from_exception(error_);
+  if (status_ != Status::Closed || waiter.is_cancelled()) return Result<>::cancelled();
+  if (!sends_) return Result<>::success();
+  try {
+    return Result<>::from_exception(std::make_exception_ptr(ChannelClosed(error_)));
+  } catch (...) {
+    return Result<>::from_exception(std::current_exception());
+  }
+}
+
+// What the move throws is kept for the send to throw.
+void Party::own_element(void* element) noexcept {
+  element_is_lent_ = false;
+  try {
+    element_ = channel_->type().move_to_optional(optional_, element);
+  } catch (...) {
+    element_ = nullptr;
+    error_ = std::current_exception();
+  }
+}
+
+void Party::take_over(Party& other) noexcept {
+  kept_ = std::move(other.kept_);
+  keep_channel();
+  if (other.loan_is_guarded_ || other.element_is_lent_) {
+    const SpinGuard guard(channel_->lock());
+    loan_ = std::exchange(other.loan_, nullptr);
+    other.loan_is_guarded_ = false;
+    if (loan_ != nullptr) {
+      if (!loan_->guarded_by_) loan_->guarded_by_ = Ref<Shared>(channel_);
+      loan_->borrower_ = this;
+      element_ = other.element_;
+      element_is_lent_ = loan_is_guarded_ = true;
+      return;
+    }
+  }
+  other.return_loan();
+  error_ = other.error_;
+  if (other.element_ != nullptr) own_element(other.element_);
+}
+
+void Party::return_guarded_loan() noexcept {
+  const SpinGuard guard(channel_->lock());
+  if (loan_ != nullptr) loan_->borrower_ = nullptr;
+}
+
+void Loan::end() noexcept {
+  SpinLock unshared;
+  const SpinGuard guard(guarded_by_ ? static_cast<ChannelCore&>(*guarded_by_).lock() : unshared);
+  if (borrower_ == nullptr) return;
+  Party& party = *borrower_;
+  party.loan_ = nullptr;
+  if (!guarded_by_) party.keep_channel();
+  if (party.element_is_lent_ && party.status_ == Party::Status::Pending) party.own_element(party.element_);
+}
+
+}  // namespace weft::detail
