@@ -1,0 +1,47 @@
+#include "census.hpp"
+
+#include <algorithm>
+
+namespace weft::detail {
+
+Census::Census() {
+  for (const LiveJob& live : live_jobs()) older_.emplace(live.job.get(), live.job);
+}
+
+std::vector<Ref<JobCore>> Census::coroutines() const {
+  std::vector<Ref<JobCore>> jobs;
+  for (LiveJob& live : live_jobs()) {
+    if (is_ours(*live.job)) jobs.push_back(std::move(live.job));
+  }
+  return jobs;
+}
+
+std::vector<std::string> Census::describe_all() const {
+  std::vector<std::string> lines;
+  for (const Ref<JobCore>& job : coroutines()) {
+    lines.push_back(describe(*job) + (job->is(JobCore::Unstarted)  ? " (lazy, and never started)"
+                                      : job->is(JobCore::BodyDone) ? " (for its children)"
+                                      : job->awaits_callback()     ? " (for a callback that cannot be cancelled)"
+                                                                   : ""));
+  }
+  return lines;
+}
+
+bool Census::any_on_another_thread() const {
+  return std::ranges::any_of(coroutines(), [](const Ref<JobCore>& job) {
+    const Ref<DispatcherBase> dispatcher = job->shared_dispatcher();
+    if (!dispatcher) return true;  // It has just completed there.
+    if (job->is(JobCore::Unstarted | JobCore::BodyDone)) return false;
+    return !dispatcher->runs_on_this_thread() && !dispatcher->is_unconfined();
+  });
+}
+
+void Census::cancel_all(bool force) const {
+  const std::vector<LiveJob> jobs = live_jobs();
+  for (const LiveJob& live : jobs) {
+    const bool topmost = !live.parent || !is_ours(*jobs[*live.parent].job);
+    if (is_ours(*live.job) && (force || (topmost && !live.job->is(JobCore::Shielded)))) live.job->cancel();
+  }
+}
+
+}  // namespace weft::detail

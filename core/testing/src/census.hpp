@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <unordered_map>
+#include <vector>
+#include <weft/job/roots.hpp>
+
+namespace weft::detail {
+
+/// Tells a test's coroutines from the process's others: they are those that began after this was made.
+class Census {
+ public:
+  Census();
+
+  /// Those that have not completed, parents first. The job of an open OwnedScope is not one: it runs nothing, and may
+  /// outlive the test.
+  std::vector<Ref<JobCore>> coroutines() const;
+
+  /// The name and launch site of each.
+  std::vector<std::string> describe_all() const;
+
+  /// Whether one is on a dispatcher that another thread runs, and so may go on at any moment.
+  bool any_on_another_thread() const;
+
+  /// Cancels them. Without `force`, it leaves alone what is inside non_cancellable().
+  void cancel_all(bool force) const;
+
+ private:
+  bool is_ours(const JobCore& job) const { return !job.is(JobCore::Open) && !older_.contains(&job); }
+
+  std::unordered_map<const JobCore*, Ref<JobCore>> older_;  // Held, so that no new job gets the address of one.
+};
+
+}  // namespace weft::detail

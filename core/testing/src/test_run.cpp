@@ -1,0 +1,155 @@
+#include "test_run.hpp"
+
+#include "dispatch/inline_queue.hpp"
+#include "dispatch/process_dispatchers.hpp"
+#include "test_dispatchers.hpp"
+
+namespace weft::detail {
+namespace {
+
+constexpr const char* kDefault = "Default";
+constexpr const char* kIo = "IO";
+
+}  // namespace
+
+/// For as long as a call runs events.
+class [[nodiscard]] TestRun::Running {
+ public:
+  explicit Running(TestRun& run) noexcept : run_(run) { ++run_.depth_; }
+  Running(const Running&) = delete;
+  Running& operator=(const Running&) = delete;
+  ~Running() { --run_.depth_; }
+
+ private:
+  TestRun& run_;
+  InlineQueue::Pause pause_;
+};
+
+TestRun::TestRun(const test::Options& options) : options_(options) {
+  Timeline& events = *timeline_;
+  replace_process_dispatchers({.cpu = make_test_dispatcher(events, kDefault, StandsFor::Pool),
+                               .io = make_test_dispatcher(events, kIo, StandsFor::Pool),
+                               .main = make_test_dispatcher(events, *events.main(), StandsFor::Thread),
+                               .main_immediate = make_test_dispatcher(events, *events.main(), StandsFor::Immediate),
+                               .unconfined = make_test_dispatcher(events, "Unconfined", StandsFor::Unconfined)});
+  outer_handler_ = set_unhandled_failure_handler([failures = failures_](const UnhandledFailure& failure) {
+    const std::lock_guard lock(failures->mutex);
+    failures->list.push_back(failure);
+  });
+  of_this_thread = this;
+}
+
+// Runs one event, or waits a moment for another thread.
+TestRun::Stall TestRun::step(const Timeline::Filter& filter, Instant deadline) {
+  if (Clock::now() > deadline) return Stall::OutOfTime;
+  const Timeline::Order seen = timeline_->added();
+  if (timeline_->run_next(filter)) return Stall::None;
+  if (options_.wait_for_threads || census_.any_on_another_thread()) {
+    timeline_->nap(seen);
+    return Stall::None;
+  }
+  return timeline_->added() == seen ? Stall::Deadlock : Stall::None;
+}
+
+void TestRun::run_ready() {
+  const Timeline::Filter ready = timeline_->ready_now();
+  while (timeline_->run_next(ready)) {
+  }
+}
+
+void TestRun::run_events(Instant due_by) {
+  const Running running(*this);
+  const Instant deadline = real_deadline();
+  while (timeline_->run_next({.due_by = due_by})) {
+    if (Clock::now() > deadline) std::rethrow_exception(error_for(Stall::OutOfTime, "while running events"));
+  }
+}
+
+// Cleanup may launch more, so it cancels again after each round of events.
+template <class Done>
+TestRun::Stall TestRun::unwind(bool force, Done done) {
+  const Instant deadline = real_deadline();
+  for (;;) {
+    census_.cancel_all(force);
+    const Timeline::Order seen = timeline_->added();
+    run_ready();
+    if (done()) return Stall::None;
+    if (timeline_->added() != seen && Clock::now() <= deadline) continue;
+    if (const Stall stall = step({}, deadline); stall != Stall::None) return done() ? Stall::None : stall;
+  }
+}
+
+void TestRun::run_job(JobCore& job) {
+  const Running running(*this);
+  const auto done = [&] { return job.is(JobCore::Completed); };
+  if (!done() && job.dispatcher().is_unconfined()) {
+    job.update(0, JobCore::Unstarted);
+    job.run_here();  // Not from the thread's inline queue, where its children would have to wait for it.
+  } else {
+    job.start();
+  }
+
+  const Instant deadline = real_deadline();
+  Stall stall = Stall::None;
+  while (stall == Stall::None && !done()) stall = step({}, deadline);
+
+  const std::exception_ptr error = done() ? nullptr : error_for(stall, "");
+  const std::vector<UnhandledFailure> earlier = take_unhandled();
+  // The coroutines may borrow from the caller, which the throw is about to unwind.
+  if (error && unwind(false, done) != Stall::None) unwind(true, done);
+  throw_first(earlier, error);
+}
+
+void TestRun::finish() {
+  const Running running(*this);
+  const auto done = [&] { return census_.coroutines().empty(); };
+  run_ready();
+  const std::exception_ptr error = error_for(unwind(false, done), "after the test's coroutines were cancelled");
+  if (error) unwind(true, done);
+
+  const std::vector<UnhandledFailure> unhandled = take_unhandled();
+  timeline_->close();  // What fails from here on was only refused.
+  finished_ = true;
+  of_this_thread = nullptr;
+  restore_process_dispatchers();
+  set_unhandled_failure_handler(std::move(outer_handler_));
+  throw_first(unhandled, error);
+}
+
+// The destructor holds up the thread that it stands on, unless that is one of a pool's. All other threads go on.
+bool TestRun::fire_first_timer_for(const Shared& claims) noexcept {
+  Lane lane = timeline_->current();
+  const bool in_pool = *lane == kDefault || *lane == kIo;
+  const Stall stall = step({.blocked = in_pool ? nullptr : lane, .claims = &claims}, Instant::max());
+  if (stall == Stall::None) return true;
+  fatal(test::Deadlock("deadlock in ~OwnedScope.", census_.describe_all()).what());
+}
+
+std::vector<UnhandledFailure> TestRun::take_unhandled() {
+  const std::lock_guard lock(failures_->mutex);
+  return std::exchange(failures_->list, {});
+}
+
+std::exception_ptr TestRun::error_for(Stall stall, const std::string& when) const {
+  if (stall == Stall::None) return nullptr;
+  const std::string then = when.empty() ? "" : " " + when;
+  if (stall == Stall::OutOfTime) {
+    return std::make_exception_ptr(test::OutOfTime(
+        "Options::real_time_limit passed" + then + ". Is there an endless loop or ticker?", census_.describe_all()));
+  }
+  return std::make_exception_ptr(
+      test::Deadlock("deadlock" + then + ". If a real thread is to resume a coroutine, set Options::wait_for_threads.",
+                     census_.describe_all()));
+}
+
+// Only one can be thrown, so the rest are printed.
+void TestRun::throw_first(const std::vector<UnhandledFailure>& earlier, const std::exception_ptr& error) {
+  std::vector<std::exception_ptr> errors;
+  errors.reserve(earlier.size() + 1);
+  for (const UnhandledFailure& failure : earlier) errors.push_back(std::make_exception_ptr(test::Unhandled(failure)));
+  if (error) errors.push_back(error);
+  for (std::size_t i = 1; i < errors.size(); ++i) print_failure("the test", errors[i]);
+  if (!errors.empty()) std::rethrow_exception(errors.front());
+}
+
+}  // namespace weft::detail

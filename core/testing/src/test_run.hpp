@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <exception>
+#include <memory>
+#include <mutex>
+#include <vector>
+#include <weft/test.hpp>
+
+#include "census.hpp"
+#include "dispatch/virtual_clock.hpp"
+#include "timeline.hpp"
+
+namespace weft::detail {
+
+/// One test, from replacing the process's dispatchers to putting them back: it decides when to run the Timeline's
+/// events, when to wait, and when to give up. Only for the Timeline's thread.
+class TestRun final : VirtualClock {
+ public:
+  explicit TestRun(const test::Options& options);
+  TestRun(const TestRun&) = delete;
+  TestRun& operator=(const TestRun&) = delete;
+  ~TestRun() = default;
+
+  Timeline& timeline() const noexcept { return *timeline_; }
+  bool is_finished() const noexcept { return finished_; }
+  /// Whether the caller is inside one of its events.
+  bool is_running() const noexcept { return depth_ != 0; }
+
+  /// Throws OutOfTime.
+  void run_events(Instant due_by);
+  /// Starts the job, and runs events until it has completed. Throws Unhandled, Deadlock or OutOfTime.
+  void run_job(JobCore& job);
+  /// Throws the same.
+  void finish();
+
+  std::vector<UnhandledFailure> take_unhandled();
+
+ private:
+  class Running;
+
+  enum class Stall : std::uint8_t { None, Deadlock, OutOfTime };
+
+  /// The handler shares it, since another thread may still be calling that when the test ends.
+  struct Failures {
+    std::mutex mutex;
+    std::vector<UnhandledFailure> list;
+  };
+
+  bool fire_first_timer_for(const Shared& claims) noexcept override;
+
+  Instant real_deadline() const { return options_.real_time_limit.after(Clock::now()); }
+  Stall step(const Timeline::Filter& filter, Instant deadline);
+  template <class Done>
+  Stall unwind(bool force, Done done);
+  void run_ready();
+  std::exception_ptr error_for(Stall stall, const std::string& when) const;
+  void throw_first(const std::vector<UnhandledFailure>& earlier, const std::exception_ptr& error);
+
+  const test::Options options_;
+  const Ref<Timeline> timeline_ = make_ref<Timeline>();
+  const Census census_;
+  const std::shared_ptr<Failures> failures_ = std::make_shared<Failures>();
+  UnhandledFailureHandler outer_handler_;
+  int depth_ = 0;
+  bool finished_ = false;
+};
+
+}  // namespace weft::detail
