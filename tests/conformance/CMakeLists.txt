@@ -1,0 +1,13 @@
+weft_require(nlohmann_json)
+
+add_executable(weft-conformance interpreter.cpp job_statements.cpp main.cpp program.cpp)
+target_link_libraries(weft-conformance PRIVATE weft::test nlohmann_json::nlohmann_json)
+weft_warnings(weft-conformance)
+
+foreach(family jobs inline)
+  add_test(NAME conformance.${family} COMMAND weft-conformance "${CMAKE_CURRENT_SOURCE_DIR}/${family}.jsonl")
+endforeach()
+
+add_test(NAME conformance.reports_mismatches
+  COMMAND "${CMAKE_COMMAND}" "-DPROGRAM=$<TARGET_FILE:weft-conformance>" -P mismatches.cmake
+  WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")

@@ -1,0 +1,32 @@
+// A record of the corpus. README.md defines it.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+namespace weft::conformance {
+
+/// A JSON value, without the weight of the parser's header. A boolean is 0 or 1.
+struct Node {
+  /// Throws std::out_of_range.
+  const Node& operator[](std::size_t index) const { return items.at(index); }
+  /// The member of an object, or null.
+  const Node* find(const std::string& name) const;
+
+  int number = 0;
+  std::string text;
+  std::vector<Node> items;  ///< Of an array or an object.
+  std::string key;          ///< In an object.
+};
+
+struct Program {
+  Node channels;
+  Node body;
+  std::vector<std::string> trace;
+};
+
+/// Throws a std::exception that says what is wrong.
+Program parse_program(const std::string& line);
+
+}  // namespace weft::conformance
