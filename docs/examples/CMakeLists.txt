@@ -82,3 +82,8 @@ file(GLOB pages CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/README.md" "${PROJECT_S
 foreach(page IN LISTS pages)
   weft_add_page("${page}")
 endforeach()
+
+weft_gtest(view_model_test checks/view_model_test.cpp)
+target_link_libraries(view_model_test PRIVATE weft::test)
+
+add_subdirectory("${PROJECT_SOURCE_DIR}/tests/compile_errors" compile_errors)
