@@ -3,17 +3,34 @@
 namespace weft::detail {
 namespace {
 
-/// What one element saved. They form a stack, so they are restored in reverse.
-struct Saved final : Pooled {
-  Saved* below;
-  Ref<Shared> restorer;
-};
+/// The innermost of the thread-locals that are installed.
+constinit thread_local Installation* installations = nullptr;
 
-constinit thread_local Saved* saved = nullptr;
+// The thread holds a reference to what it installed: by the time it restores, the coroutine may have ended elsewhere.
+void install(const Elements* elements) {
+  if (elements == loop_state.installed) return;
+  while (installations != nullptr) delete std::exchange(installations, installations->outer);
+  const auto before = Ref<const Elements>::adopt(std::exchange(loop_state.installed, Ref(elements).leak()));
+  if (elements == nullptr) return;
+  for (const auto& box : elements->boxes) {
+    if (Installation* installation = box->install()) installation->outer = std::exchange(installations, installation);
+  }
+}
 
 }  // namespace
 
-void run_resume_loop(Strand& strand, const Coroutine& host) noexcept {
+void install_thread_locals(Coroutine* coroutine) noexcept {
+  std::exception_ptr failure;
+  try {
+    return install(coroutine != nullptr && coroutine->is(Coroutine::HasThreadLocals) ? coroutine->elements() : nullptr);
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  install(nullptr);
+  coroutine->abort(failure);
+}
+
+void run_resume_loop(Strand& strand, Coroutine& host) noexcept {
   const std::uintptr_t outer_next = std::exchange(loop_state.next, 0);
   const bool outer_on_worker = std::exchange(loop_state.on_worker, false);
   const Ref outer_installed(loop_state.installed);
@@ -22,21 +39,13 @@ void run_resume_loop(Strand& strand, const Coroutine& host) noexcept {
   strand.enter();
   drive_resume_loop();
 
-  if (loop_state.installed != outer_installed.get()) install_thread_locals(outer_installed.get());
+  try {
+    if (loop_state.installed != outer_installed.get()) install(outer_installed.get());
+  } catch (...) {
+    fatal("the thread-locals of a running coroutine could not be installed again after it had resumed another");
+  }
   loop_state.next = outer_next;
   loop_state.on_worker = outer_on_worker;
-}
-
-// The thread holds a reference to what it installed: by the time it restores, the coroutine may have ended elsewhere.
-void install_thread_locals(const Elements* elements) noexcept {
-  if (elements == loop_state.installed) return;
-  while (saved != nullptr) delete std::exchange(saved, saved->below);
-  const auto before = Ref<const Elements>::adopt(std::exchange(loop_state.installed, elements));
-  if (elements == nullptr) return;
-  elements->retain();
-  for (const auto& box : elements->boxes) {
-    if (box->installs_thread_local) saved = new Saved{{}, saved, box->install()};
-  }
 }
 
 }  // namespace weft::detail

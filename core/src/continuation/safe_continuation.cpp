@@ -28,7 +28,7 @@ void ContinuationCore::after_last_handle(bool broken) noexcept {
     delete this;
     return;
   }
-  result->fail_pending(std::make_exception_ptr(BrokenContinuation()));
+  result->fail_pending(make_failure<BrokenContinuation>());
   deliver(true);
 }
 

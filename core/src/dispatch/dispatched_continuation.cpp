@@ -20,7 +20,7 @@ void DispatchedContinuation::schedule_slow(Placement placement) noexcept {
     failure = std::current_exception();
   }
   // Outside the handlers, whose exception the coroutine would otherwise see as its own.
-  if (is_refused) refused(failure);
+  if (is_refused) abort(failure);
   if (is(Owned) && InlineQueue::is_open()) {
     try {
       return static_cast<Claims*>(claims())->dispatch(*this, nullptr, placement);
@@ -49,12 +49,12 @@ bool DispatchedContinuation::yield_unconfined() noexcept {
   return true;
 }
 
-void DispatchedContinuation::host(Strand& strand) const noexcept {
+void DispatchedContinuation::host(Strand& strand) noexcept {
   const RunMarker marker(&dispatcher(), claims());
   run_resume_loop(strand, *this);
 }
 
-void DispatchedContinuation::host_marked_on_worker(Strand& strand) const noexcept {
+void DispatchedContinuation::host_marked_on_worker(Strand& strand) noexcept {
   const RunMarker marker(&dispatcher(), claims());
   run_resume_loop_on_worker(strand, *this);
 }

@@ -54,13 +54,20 @@ bool EventLoop::open(const std::function<void()>* wake_host) noexcept {
 }
 
 TaskQueue<DispatchedTask> EventLoop::close() noexcept {
-  const std::lock_guard host_lock(host_mutex_);
-  const SpinGuard guard(lock_);
-  wake_host_ = nullptr;
-  thread_.store(0);
-  while (Timer* timer = timers_.pop_due(Instant::max())) ProcessTimers::instance().add(*timer);
-  queued_ = 0;
-  return std::exchange(queue_, {});
+  TaskQueue<DispatchedTask> left;
+  bool had_timers = false;
+  {
+    const std::lock_guard host_lock(host_mutex_);
+    const SpinGuard guard(lock_);
+    wake_host_ = nullptr;
+    thread_.store(0);
+    had_timers = !timers_.empty();
+    while (Timer* timer = timers_.pop_due(Instant::max())) ProcessTimers::instance().adopt(*timer);
+    queued_ = 0;
+    left = std::exchange(queue_, {});
+  }
+  if (had_timers) ProcessTimers::instance().start_or_abort();
+  return left;
 }
 
 void EventLoop::wake() noexcept {

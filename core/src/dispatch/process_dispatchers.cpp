@@ -52,7 +52,8 @@ class ProcessDispatcher : public DispatcherBase {
  public:
   using Real = DispatcherBase& (*)();
 
-  constexpr explicit ProcessDispatcher(Real real) : DispatcherBase(Immortal{}), real_(real) {}
+  constexpr explicit ProcessDispatcher(Real real, bool of_pool = false)
+      : DispatcherBase(Immortal{}), real_(real), of_pool_(of_pool) {}
 
   void dispatch(DispatchedTask& task) final { dispatch_as(task, Placement::Child); }
   void dispatch_as(DispatchedTask& task, Placement placement) final {
@@ -65,10 +66,10 @@ class ProcessDispatcher : public DispatcherBase {
     return with_target([](DispatcherBase& target) { return target.is_dispatch_needed(); });
   }
   bool runs_on_this_thread() const noexcept final {
-    return with_target([](DispatcherBase& target) { return target.runs_on_this_thread(); });
+    return exists() && with_target([](DispatcherBase& target) { return target.runs_on_this_thread(); });
   }
   bool is_unconfined() const noexcept final {
-    return with_target([](DispatcherBase& target) { return target.is_unconfined(); });
+    return exists() && with_target([](DispatcherBase& target) { return target.is_unconfined(); });
   }
   void schedule_after(Duration delay, Timer& timer) final {
     with_target([&](DispatcherBase& target) { target.schedule_after(delay, timer); });
@@ -77,9 +78,9 @@ class ProcessDispatcher : public DispatcherBase {
     return with_target([&](DispatcherBase& target) { return target.unschedule(timer); });
   }
   bool is_held_by_this_thread() const noexcept final {
-    return with_target([](DispatcherBase& target) { return target.is_held_by_this_thread(); });
+    return exists() && with_target([](DispatcherBase& target) { return target.is_held_by_this_thread(); });
   }
-  const DispatcherBase* inner() const noexcept final { return is_replaced() ? nullptr : &real_(); }
+  const DispatcherBase* inner() const noexcept final { return is_replaced() || !exists() ? nullptr : &real_(); }
 
   bool is_replaced() const noexcept { return replacement_.load() != nullptr; }
 
@@ -90,6 +91,9 @@ class ProcessDispatcher : public DispatcherBase {
   }
 
  private:
+  /// Spares the members that must not throw the making of the pool.
+  bool exists() const noexcept { return !of_pool_ || has_process_pool() || is_replaced(); }
+
   template <class F>
   std::invoke_result_t<F, DispatcherBase&> with_target(F use) const {
     if (!is_replaced()) return use(real_());
@@ -105,10 +109,11 @@ class ProcessDispatcher : public DispatcherBase {
   }
 
   Real real_;
+  bool of_pool_;
   std::atomic<DispatcherBase*> replacement_{nullptr};
 };
 
-constinit Undying<ProcessDispatcher> blocking_name{+[]() -> DispatcherBase& { return *process_pool().core; }};
+constinit Undying<ProcessDispatcher> blocking_name{+[]() -> DispatcherBase& { return *process_pool().core; }, true};
 
 class ProcessIo final : public ProcessDispatcher {
  public:
@@ -117,8 +122,8 @@ class ProcessIo final : public ProcessDispatcher {
   Dispatcher limited(std::size_t limit) override { return blocking_name.value.limited(limit); }
 };
 
-constinit Undying<ProcessDispatcher> default_name{+[]() -> DispatcherBase& { return process_pool().cpu.base(); }};
-constinit Undying<ProcessIo> io_name{+[]() -> DispatcherBase& { return process_pool().io.base(); }};
+constinit Undying<ProcessDispatcher> default_name{+[]() -> DispatcherBase& { return process_pool().cpu.base(); }, true};
+constinit Undying<ProcessIo> io_name{+[]() -> DispatcherBase& { return process_pool().io.base(); }, true};
 constinit Undying<ProcessDispatcher> main_name{+[]() -> DispatcherBase& { return main_loop.value; }};
 constinit Undying<ProcessDispatcher> immediate_name{+[]() -> DispatcherBase& { return main_immediate.value; }};
 constinit Undying<ProcessDispatcher> unconfined_name{+[]() -> DispatcherBase& { return unconfined.value; }};

@@ -51,12 +51,14 @@ ProcessPool& process_pool() {
   return the_pool.load() != nullptr ? *the_pool.load() : create({});
 }
 
+bool has_process_pool() noexcept { return the_pool.load() != nullptr; }
+
 void run_stray(DispatchedTask& task) noexcept {
   try {
     return process_pool().strays.dispatch(task);
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): an accepted task must run somewhere.
   }
-  task.run();
+  if (!is_process_exiting()) task.run();
 }
 
 bool is_process_exiting() noexcept { return exiting.load(); }

@@ -14,11 +14,12 @@ struct ProcessPool : PoolDispatchers {
 };
 
 ProcessPool& process_pool();
+bool has_process_pool() noexcept;
 
-/// Gives a task to ProcessPool::strays, or runs it here if that refuses.
+/// Gives a task to ProcessPool::strays, or runs it here if that refuses. Once exit has begun, it never runs.
 void run_stray(DispatchedTask& task) noexcept;
 
-/// Whether exit() has begun. From then on the pool starts no task and no timer fires.
+/// Whether exit() has begun. From then on the pool starts no task.
 bool is_process_exiting() noexcept;
 
 }  // namespace weft::detail

@@ -2,21 +2,58 @@
 
 #include <algorithm>
 #include <thread>
+#include <weft/dispatch/dispatched_continuation.hpp>
 #include <weft/scheduler/thread_number.hpp>
 
 #include "dispatch/inline_queue.hpp"
+#include "dispatch/process_dispatchers.hpp"
 #include "dispatch/process_pool.hpp"
 #include "os/os.hpp"
 
 namespace weft::detail {
 
-ProcessTimers& ProcessTimers::instance() {
-  static auto& timers = *new ProcessTimers;  // Never destroyed: its thread outlives main.
-  return timers;
+namespace {
+
+// Once exit has begun, the process's pool would refuse the coroutine, and it would unwind among destroyed statics.
+// Other timers still fire: a static object's destructor may be waiting for one.
+bool is_left_behind(const Timer& timer) noexcept {
+  if (!is_process_exiting() || !has_process_pool()) return false;
+  const auto& coroutine = static_cast<const DispatchedContinuation&>(timer.coroutine());
+  return leads_to(coroutine.shared_dispatcher().get(), *process_pool().core);
 }
 
-ProcessTimers::ProcessTimers() {
-  std::thread([this] { run(); }).detach();
+}  // namespace
+
+ProcessTimers& ProcessTimers::instance() noexcept {
+  static constinit Undying<ProcessTimers> timers;
+  return timers.value;
+}
+
+void ProcessTimers::start() {
+  if (started_.load()) return;
+  const std::lock_guard lock(start_mutex_);
+  if (!started_.load()) std::thread([this] { run(); }).detach();
+  started_.store(true);
+}
+
+void ProcessTimers::start_or_abort() noexcept {
+  std::exception_ptr failure;
+  try {
+    return start();
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  // If another thread has started it meanwhile, the rest are in good hands.
+  for (Shard& shard : shards_) {
+    for (;;) {
+      std::unique_lock lock(shard.lock);
+      Timer* timer = started_.load() ? nullptr : shard.heap.pop_due(Instant::max());
+      lock.unlock();
+      if (timer == nullptr) break;
+      const_cast<Coroutine&>(timer->coroutine()).abort(failure);
+      timer->fire();
+    }
+  }
 }
 
 template <class Add>
@@ -35,12 +72,13 @@ void ProcessTimers::add_to_own_shard(Timer& timer, Add add) noexcept {
   }
 }
 
-void ProcessTimers::add(Timer& timer, Duration delay) noexcept {
+void ProcessTimers::add(Timer& timer, Duration delay) {
+  start();
   const Instant now = Clock::now();
   add_to_own_shard(timer, [&](TimerHeap& heap) { heap.add(timer, now, delay); });
 }
 
-void ProcessTimers::add(Timer& timer) noexcept {
+void ProcessTimers::adopt(Timer& timer) noexcept {
   add_to_own_shard(timer, [&](TimerHeap& heap) { heap.add(timer); });
 }
 
@@ -67,7 +105,7 @@ ProcessTimers::Front ProcessTimers::front() noexcept {
 
 void ProcessTimers::run() noexcept {
   os::name_this_thread("weft-timer", 1);
-  while (!is_process_exiting()) {
+  for (;;) {
     const Instant now = Clock::now();  // Before the look at the shards, so that it misses no timer due by then.
     const Front first = front();
     if (first.deadline <= now) {
@@ -83,14 +121,14 @@ void ProcessTimers::run() noexcept {
 void ProcessTimers::fire_until(Shard& shard, Instant time) noexcept {
   // Catches the coroutines that need no dispatch, which could otherwise block this thread.
   const InlineQueue queue;
-  while (!is_process_exiting()) {
+  for (;;) {
     Timer* timer = nullptr;
     {
       const SpinGuard guard(shard.lock);
       timer = shard.heap.pop_due(time);
     }
     if (timer == nullptr) return;
-    timer->fire();
+    if (!is_left_behind(*timer)) timer->fire();
     while (DispatchedTask* task = InlineQueue::pop()) run_stray(*task);
   }
 }

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <atomic>
+#include <mutex>
 #include <weft/scheduler/atomics.hpp>
 #include <weft/scheduler/parker.hpp>
 #include <weft/scheduler/spin_lock.hpp>
@@ -17,12 +18,15 @@ namespace weft::detail {
 /// sets `alarm_` and then reads every shard again, so under a shard's lock one side always sees the other.
 class ProcessTimers {
  public:
-  /// Starts the thread on first use, or throws.
-  static ProcessTimers& instance();
+  static ProcessTimers& instance() noexcept;
 
-  void add(Timer& timer, Duration delay) noexcept;
-  /// Takes over a timer from another heap, keeping its deadline.
-  void add(Timer& timer) noexcept;
+  /// Starts the thread on first use, or throws.
+  void add(Timer& timer, Duration delay);
+
+  /// Takes over a timer from another heap, keeping its deadline. Call start_or_abort() after the last.
+  void adopt(Timer& timer) noexcept;
+  /// If the thread cannot be started, fails the adopted timers' coroutines.
+  void start_or_abort() noexcept;
 
   /// False if it has been taken to be fired, or was never added.
   static bool remove(Timer& timer) noexcept;
@@ -43,8 +47,7 @@ class ProcessTimers {
     Instant runner_up = Instant::max();
   };
 
-  ProcessTimers();
-
+  void start();
   template <class Add>
   void add_to_own_shard(Timer& timer, Add add) noexcept;
   Front front() noexcept;
@@ -53,7 +56,9 @@ class ProcessTimers {
 
   std::array<Shard, kShards> shards_;
   alignas(kCacheLine) std::atomic<Instant> alarm_{Instant::min()};  // Instant::min() while the thread is awake.
+  std::atomic<bool> started_{false};
   Parker parker_;
+  std::mutex start_mutex_;
 };
 
 }  // namespace weft::detail

@@ -29,8 +29,9 @@ bool JobCore::mark_cancelled(const std::exception_ptr& failure, std::uint32_t re
   lock_.lock();
   const std::uint32_t before = state();
   const bool first = (before & (Cancelling | Sealed)) == 0;
-  const bool suppressed = failure && failure_ && failure != failure_;
-  if (failure && !failure_) failure_ = failure;
+  const bool news = failure && failure != failure_ && (before & Sealed) == 0;
+  const bool suppressed = news && failure_;
+  if (news && !failure_) failure_ = failure;
   if (first) {
     const std::uint32_t bodiless = before & (Unstarted | Open);
     set_state((before & ~bodiless) | Cancelling | reason | (bodiless != 0 ? Abandoned : 0U));

@@ -20,13 +20,20 @@ template <class B>
   const Context context = Dispatchers::Unconfined + completion.context();
   const Job job = global_scope().async(context, Start::Lazy, std::move(block), site);
   auto& core = static_cast<detail::ResultJob<T>&>(job.core());
-  job.on_completion([&core, completion](const Outcome& outcome) {
-    core.update(detail::JobCore::Observed);
-    completion.resume_with(outcome.ok() ? std::exchange(core.result, {}) : Result<T>::from_error(outcome));
-  });
-  return make_continuation(context, [job](const Result<>& signal) {
-    signal.ok() ? static_cast<void>(job.start()) : job.core().cancel(signal.failure());
-  });
+  Continuation<> start;
+  try {
+    start = make_continuation(context, [job](const Result<>& signal) {
+      signal.ok() ? static_cast<void>(job.start()) : job.core().cancel(signal.failure());
+    });
+    job.on_completion([&core, completion](const Outcome& outcome) {
+      core.update(detail::JobCore::Observed);
+      completion.resume_with(outcome.ok() ? std::exchange(core.result, {}) : Result<T>::from_error(outcome));
+    });
+  } catch (...) {
+    job.cancel();
+    throw;
+  }
+  return start;
 }
 
 /// create_coroutine(), started at once.

@@ -47,7 +47,7 @@ class [[nodiscard]] WithTimeout final
   Result<T>&& finish() noexcept
     requires Throws
   {
-    if (this->conclude_timed(this->result_)) this->result_.set_exception(std::make_exception_ptr(TimeoutError()));
+    if (this->conclude_timed(this->result_)) this->result_.set_exception(make_failure<TimeoutError>());
     return std::move(this->result_);
   }
 

@@ -13,7 +13,7 @@ class Context;
 
 /// Derive from this to make a context element; its type is its key. One that also has `Saved install() const` and
 /// `void restore(Saved) const` is installed on whichever thread runs its coroutine, for as long as it runs there.
-/// Those two must not throw.
+/// If install() throws, the coroutine fails; restore() must not throw.
 struct ContextElement {};
 
 /// A coroutine's name, for reports and logs. Its children inherit it.

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <exception>
 #include <source_location>
 #include <string>
 #include <weft/continuation/decision.hpp>
@@ -74,6 +75,10 @@ class Coroutine : public Strand, public Pooled, public StateBits, public Context
   virtual void schedule(Placement placement) noexcept = 0;
   /// The same, but on this thread and now.
   virtual void run_here() noexcept = 0;
+
+  /// weft cannot run it as it should: cancels it, with this failure if there is one. Only for whoever keeps it from
+  /// completing meanwhile.
+  virtual void abort(const std::exception_ptr& failure) noexcept = 0;
 
   /// Whether it is suspended until a callback comes, cancelled or not. Only a hint, for shutdown.
   bool awaits_callback() const noexcept {

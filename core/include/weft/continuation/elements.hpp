@@ -11,14 +11,24 @@ namespace weft::detail {
 template <class E>
 concept InstallsThreadLocal = requires(const E& element) { element.restore(element.install()); };
 
+/// What an element saved when it installed its thread-local. Deleting it restores that.
+struct Installation : Pooled {
+  Installation() = default;
+  Installation(const Installation&) = delete;
+  Installation& operator=(const Installation&) = delete;
+  virtual ~Installation() = default;
+
+  Installation* outer = nullptr;
+};
+
 /// One element, of any type.
 class ElementBox : public Shared {
  public:
   const std::type_info& key;
   const bool installs_thread_local;
 
-  /// Installs the element's thread-local. Releasing what it returns restores the value from before.
-  virtual Ref<Shared> install() const noexcept = 0;
+  /// Null if the element has no thread-local.
+  virtual Installation* install() const = 0;
 
  protected:
   ElementBox(const std::type_info& type, bool installs) : key(type), installs_thread_local(installs) {}
@@ -29,18 +39,18 @@ class TypedElementBox final : public ElementBox {
  public:
   explicit TypedElementBox(E value) : ElementBox(typeid(E), InstallsThreadLocal<E>), element(std::move(value)) {}
 
-  Ref<Shared> install() const noexcept override {
+  Installation* install() const override {
     if constexpr (InstallsThreadLocal<E>) {
-      struct Installed final : Shared {
+      struct Installed final : Installation {
         explicit Installed(const E& installed) : source(installed), saved(installed.install()) {}
         ~Installed() override { source.restore(std::move(saved)); }
 
         const E& source;
         decltype(std::declval<const E&>().install()) saved;
       };
-      return make_ref<Installed>(element);
+      return new Installed(element);
     } else {
-      return {};
+      return nullptr;
     }
   }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <exception>
 #include <stdexcept>
 #include <weft/scheduler/compiler.hpp>
 
@@ -34,6 +35,16 @@ class AlreadyConsumed : public std::logic_error {
 };
 
 namespace detail {
+
+/// An E, or the std::bad_alloc that came of making its message.
+template <class E>
+std::exception_ptr make_failure() noexcept {
+  try {
+    return std::make_exception_ptr(E());
+  } catch (...) {
+    return std::current_exception();
+  }
+}
 
 /// Throws std::logic_error for a handle of this type that is default-constructed or moved from.
 [[noreturn]] void throw_empty(const char* type);

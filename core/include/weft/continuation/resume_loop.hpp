@@ -43,14 +43,14 @@ inline Placement last_act(Placement placement) noexcept {
   return placement == Placement::Yield ? Placement::Shared : Placement::Woken;
 }
 
-/// Restores the installed thread-locals, then installs these. Null installs none.
-void install_thread_locals(const Elements* elements) noexcept;
+/// Restores the installed thread-locals, then installs this coroutine's, if it is not null. With no memory for that,
+/// the coroutine fails.
+void install_thread_locals(Coroutine* coroutine) noexcept;
 
 /// Whenever the loop goes on with another coroutine's frames.
-inline void switch_to(const Coroutine& coroutine) noexcept {
-  const bool has_some = coroutine.is(Coroutine::HasThreadLocals);
-  if (has_some || loop_state.installed != nullptr) [[unlikely]] {
-    install_thread_locals(has_some ? coroutine.elements() : nullptr);
+inline void switch_to(Coroutine& coroutine) noexcept {
+  if (coroutine.is(Coroutine::HasThreadLocals) || loop_state.installed != nullptr) [[unlikely]] {
+    install_thread_locals(&coroutine);
   }
 }
 
@@ -65,14 +65,14 @@ inline void drive_resume_loop() noexcept {
 }
 
 /// Runs `strand`, in the context of `host`, and whatever it continues into. Re-entrant.
-void run_resume_loop(Strand& strand, const Coroutine& host) noexcept;
+void run_resume_loop(Strand& strand, Coroutine& host) noexcept;
 
 /// The same from Runnable::run_on_worker(), where there is no outer loop whose state must be kept.
 template <class S>
-void run_resume_loop_on_worker(S& strand, const Coroutine& host) noexcept {
+void run_resume_loop_on_worker(S& strand, Coroutine& host) noexcept {
   loop_state.on_worker = true;
   if (host.is(Coroutine::HasThreadLocals)) [[unlikely]] {
-    install_thread_locals(host.elements());
+    install_thread_locals(&host);
   }
   strand.enter();
   drive_resume_loop();

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <exception>
 #include <weft/continuation/resume_loop.hpp>
 #include <weft/dispatch/dispatcher.hpp>
 
@@ -25,11 +24,11 @@ class DispatchedContinuation : public Coroutine {
   }
 
   /// Runs a strand, this one or a branch below it, in this one's context.
-  void host(Strand& strand) const noexcept;
+  void host(Strand& strand) noexcept;
 
   /// The same from Runnable::run_on_worker().
   template <class S>
-  void host_on_worker(S& strand) const noexcept {
+  void host_on_worker(S& strand) noexcept {
     if (dispatcher().cpu_pool() == nullptr || is(Owned)) return host_marked_on_worker(strand);
     run_resume_loop_on_worker(strand, *this);
   }
@@ -44,15 +43,11 @@ class DispatchedContinuation : public Coroutine {
  protected:
   using Coroutine::Coroutine;
 
-  /// The dispatcher has refused the coroutine, which is about to run on this thread: cancel it, with this failure if
-  /// there is one.
-  virtual void refused(const std::exception_ptr& failure) noexcept = 0;
-
  private:
   void schedule_slow(Placement placement) noexcept;
   bool try_dispatch(Placement placement);
   bool yield_unconfined() noexcept;
-  void host_marked_on_worker(Strand& strand) const noexcept;
+  void host_marked_on_worker(Strand& strand) noexcept;
 };
 
 /// Every Coroutine is one.

@@ -45,7 +45,7 @@ class [[nodiscard]] Await final : public Operation<T>, public ValueWait {
       return result;
     } else {
       if ((job_->update(JobCore::Consumed) & JobCore::Consumed) == 0) return std::move(result);
-      return Result<T>::from_exception(std::make_exception_ptr(AlreadyConsumed()));
+      return Result<T>::from_exception(make_failure<AlreadyConsumed>());
     }
   }
 };

@@ -54,6 +54,7 @@ class JobCore : public DispatchedContinuation, public RingNode<JobCore> {
   /// `reason` is added to the state if this is the first cause.
   void cancel(const std::exception_ptr& failure = nullptr, std::uint32_t reason = 0) noexcept;
   void cancel_children();
+  void abort(const std::exception_ptr& failure) noexcept final { cancel(failure); }
 
   /// The children that have not completed, shielded ones included.
   std::vector<Ref<JobCore>> children() const;
@@ -120,8 +121,6 @@ class JobCore : public DispatchedContinuation, public RingNode<JobCore> {
   virtual void resume_caller(bool /*in_loop*/) noexcept {}
 
  private:
-  void refused(const std::exception_ptr& failure) noexcept final { cancel(failure); }
-
   void adopt_context(const JobCore& parent, const ContextParts& extra);
   void end_unattached() noexcept;
 
