@@ -33,7 +33,7 @@ void Worker::run_tasks() noexcept {
   }
   for (; task != nullptr; task = next_task()) {
     stop_if_abandoned();
-    tick();
+    if (has_permit_) tick();
     task->run_on_worker();
   }
 }
@@ -101,7 +101,15 @@ inline bool Worker::is_free_to_continue() const noexcept {
   return !handoff_.yielding || (!has_slot_task() && !has_deque_tasks() && pool_.cpu_queue.empty());
 }
 
+// When no thread can be started, a free permit has nobody to use it but the workers that run blocking tasks.
+void Worker::take_turn_at_cpu() noexcept {
+  if (!pool_.crew.is_short_of_threads() || --until_cpu_turn_ != 0) return;
+  until_cpu_turn_ = kPollPeriod;
+  if ((pool_.has_cpu_tasks() || pool_.has_slot_tasks()) && try_acquire_permit()) share_handoff();
+}
+
 [[gnu::always_inline]] inline Runnable* Worker::next_task() noexcept {
+  if (!has_permit_) take_turn_at_cpu();
   if (handoff_.task != nullptr) {
     if (is_free_to_continue()) {
       --until_poll_;

@@ -91,6 +91,7 @@ class Worker {
   void stop_if_abandoned() noexcept;
 
   void run_tasks() noexcept;
+  void take_turn_at_cpu() noexcept;
   Runnable* next_task() noexcept;
   bool is_free_to_continue() const noexcept;
   Runnable* take_handoff() noexcept;
@@ -115,11 +116,12 @@ class Worker {
   WorkDeque<Runnable> deque_;
 
   alignas(kCacheLine) TaskSlot<Runnable> slot_;
-  std::atomic<std::uint64_t> ticks_{0};  // Tasks begun. Relaxed: it only steers stealing.
+  std::atomic<std::uint64_t> ticks_{0};  // CPU tasks begun. Relaxed: it only steers stealing.
   SchedulerState& pool_;
   Handoff handoff_;
   std::uint32_t until_poll_ = kPollPeriod;
   std::uint32_t until_rescue_ = kPollsPerRescue;
+  std::uint32_t until_cpu_turn_ = kPollPeriod;
   std::uint32_t streak_ = 0;
   bool has_permit_ = false;
   bool searching_ = false;

@@ -104,7 +104,7 @@ Runnable* Worker::rescue() noexcept {
   return deque_.steal();
 }
 
-// Whether this worker has begun no task since someone last asked.
+// Whether this worker has begun no CPU task since someone last asked.
 bool Worker::is_stuck() noexcept {
   const std::uint64_t ticks = ticks_.load(std::memory_order_relaxed);
   return ticks_last_seen_.exchange(ticks, std::memory_order_relaxed) == ticks;
