@@ -1,0 +1,43 @@
+// Stands in for the parts of weft that talk to the machine: os/, the object pool and the pause of a contended lock.
+#include <array>
+#include <weft/scheduler/object_pool.hpp>
+#include <weft/scheduler/spin_lock.hpp>
+
+#include "os/os.hpp"
+
+namespace weft::detail {
+namespace {
+
+constinit std::array<PoolBin, kPoolBins> no_bins;
+
+}  // namespace
+
+WEFT_THREAD_LOCAL PoolBin* pool_bins = no_bins.data();
+
+void* pool_allocate_slow(std::size_t size) { return model::allocate(size); }
+
+void pool_free_slow(void* block, std::size_t /*size*/) noexcept { model::deallocate(block); }
+
+void SpinLock::lock_contended() noexcept {
+  held_.block_while(true);
+  lock();
+}
+
+bool os::wait_while_equal(model::Atomic<std::uint32_t>& word, std::uint32_t value, Instant deadline) noexcept {
+  const model::Site site = model::Site::current();
+  word.cell().step(site);
+  return word.cell().peek() != value || word.cell().sleep(deadline != Instant::max(), site);
+}
+
+void os::wake(model::Atomic<std::uint32_t>& word) noexcept {
+  word.cell().step(model::Site::current());
+  word.cell().wake(model::Site::current());
+}
+
+void os::name_this_thread(const std::string& /*prefix*/, std::size_t /*number*/) noexcept {}
+
+bool os::is_main_thread() noexcept { return false; }
+
+std::size_t os::usable_cpus() { return 2; }
+
+}  // namespace weft::detail

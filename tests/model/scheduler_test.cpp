@@ -1,0 +1,269 @@
+// The whole scheduler with three workers: waking, permits, the watcher, retirement and shutdown.
+// A lost wake-up or a lost task shows as a deadlock, or as an execution that never ends.
+#include <array>
+#include <deque>
+#include <optional>
+#include <weft/scheduler/coroutine_scheduler.hpp>
+
+#include "expect.hpp"
+
+namespace model {
+namespace {
+
+using weft::Duration;
+using weft::Placement;
+using weft::TaskKind;
+
+class PoolModel : public Model {
+ protected:
+  /// Checks that it runs once, after its dispatcher's writes, and under a permit if it is a CPU task.
+  class Task final : public weft::Runnable {
+   public:
+    Task(PoolModel& model, TaskKind kind, std::function<void()> body)
+        : model_(model), kind_(kind), body_(std::move(body)) {
+      runs_left_.write(1);
+    }
+
+    void run() noexcept override {
+      require(runs_left_.read() == 1, "a task ran twice");
+      runs_left_.write(0);
+      const std::size_t permits = kind_ == TaskKind::Cpu ? 1 : 0;
+      model_.permits_in_use_ += permits;
+      require(model_.permits_in_use_ <= model_.pool_->options().core_threads, "more CPU tasks run than permits");
+      if (body_) body_();
+      ended_.open();
+      model_.permits_in_use_ -= permits;
+    }
+
+    /// Holds the calling thread, and its permit if it has one.
+    void await() const { ended_.wait(); }
+    bool has_run() const { return runs_left_.read() == 0; }
+
+   private:
+    PoolModel& model_;
+    TaskKind kind_;
+    std::function<void()> body_;
+    Plain<int> runs_left_;
+    Latch ended_;
+  };
+
+  /// With a finite `keep_alive`, an idle worker's time may run out at any step.
+  explicit PoolModel(std::size_t permits, Duration keep_alive = Duration::forever())
+      : pool_(weft::SchedulerOptions{.core_threads = permits, .max_threads = 3, .keep_alive = keep_alive}) {}
+
+  Task& dispatch(TaskKind kind, std::function<void()> body = {}, Placement placement = Placement::Child) {
+    Task& task = tasks_.emplace_back(*this, kind, std::move(body));
+    pool_->dispatch(task, kind, placement);
+    return task;
+  }
+
+  /// What an outside thread does. It must not return before the tasks have run: shutdown could rescue them.
+  virtual void client(unsigned index) = 0;
+
+  std::deque<Task> tasks_;
+  std::optional<weft::CoroutineScheduler> pool_;
+
+ private:
+  void thread(unsigned index) override {
+    if (index < clients_ended_.size()) {
+      client(index);
+      return clients_ended_[index].open();
+    }
+    for (const Latch& ended : clients_ended_) ended.wait();
+    require(pool_->shutdown(), "shutdown failed");
+  }
+
+  void after() override { pool_.reset(); }
+
+  std::array<Latch, 2> clients_ended_;
+  std::size_t permits_in_use_ = 0;  // Not watched, so that it adds no ordering.
+};
+
+/// Tasks come from outside while workers are going to sleep.
+struct Wake : PoolModel {
+  Wake() : PoolModel(1 + choose(3)) {}
+
+  void client(unsigned /*index*/) override {
+    for (int i = 0; i < 2; ++i) dispatch(TaskKind::Cpu).await();
+  }
+};
+
+/// Three tasks that each wait for the others, so every one needs a worker woken for it.
+template <TaskKind Kind>
+struct Rendezvous : PoolModel {
+  Rendezvous() : PoolModel(Kind == TaskKind::Cpu ? 3 : 1) {}
+
+  void client(unsigned index) override {
+    if (index != 0) return;
+    for (Latch& mine : arrived) {
+      dispatch(Kind, [&] {
+        mine.open();
+        for (const Latch& each : arrived) each.wait();
+      });
+    }
+    for (const Task& task : tasks_) task.await();
+  }
+
+  std::array<Latch, 3> arrived;
+};
+
+/// One permit, and a blocking task that waits for a CPU task: kotlinx.coroutines 3660 and 4491.
+struct BlockingWaitsForCpu : PoolModel {
+  BlockingWaitsForCpu() : PoolModel(1) {}
+
+  void client(unsigned index) override {
+    if (index != 0) return;
+    dispatch(TaskKind::Cpu, [&] {
+      dispatch(TaskKind::Cpu, [&] { child_ran.open(); }, choose(2) == 0 ? Placement::Child : Placement::Woken);
+      dispatch(
+          TaskKind::Blocking,
+          [&] {
+            child_ran.wait();
+            dispatch(TaskKind::Cpu).await();
+            dispatch(TaskKind::Cpu, [&] { all_ran.open(); }, Placement::Handoff);
+          },
+          choose(2) == 0 ? Placement::Handoff : Placement::Shared);
+    });
+    dispatch(TaskKind::Cpu);
+    all_ran.wait();
+  }
+
+  Latch child_ran;
+  Latch all_ran;
+};
+
+/// A task puts its child in the deque or the slot, and keeps its thread until that has run: tokio 4941. Meanwhile a
+/// blocking task may take the watcher away.
+struct StuckWorker : PoolModel {
+  StuckWorker() : PoolModel(2) {}
+
+  void client(unsigned index) override {
+    if (index != 0) return dispatch(TaskKind::Blocking, [&] { parent_ended.wait(); }).await();
+    dispatch(TaskKind::Cpu, [&] {
+      for (int i = 0; i < 2; ++i)
+        dispatch(TaskKind::Cpu, {}, choose(3) == 0 ? Placement::Child : Placement::Woken).await();
+    }).await();
+    parent_ended.open();
+  }
+
+  Latch parent_ended;
+};
+
+/// Workers retire whenever they may, also just as they are summoned or after leaving tasks: kotlinx.coroutines 4743.
+struct Retirement : PoolModel {
+  Retirement() : PoolModel(1, std::chrono::seconds(1)) {}
+
+  void client(unsigned index) override {
+    dispatch(TaskKind::Blocking).await();
+    Latch& ran = child_ran[index];
+    dispatch(TaskKind::Cpu, [&] {
+      dispatch(TaskKind::Cpu, [&] { ran.open(); });
+      dispatch(TaskKind::Blocking, {}, Placement::Handoff);
+    });
+    ran.wait();
+  }
+
+  std::array<Latch, 2> child_ran;
+};
+
+/// A random tree of tasks of both kinds, with every placement.
+struct RandomTasks : PoolModel {
+  RandomTasks() : PoolModel(1 + choose(2), choose(2) == 0 ? Duration::forever() : std::chrono::seconds(1)) {}
+
+  void client(unsigned index) override {
+    spawn(index, 3, Placement::Child);
+    done[index].wait();
+  }
+
+  void spawn(unsigned tree, int depth, Placement placement) {
+    ++pending[tree];
+    const auto body = [=, this] {
+      for (unsigned i = depth == 0 ? 0 : choose(3); i > 0; --i) {
+        spawn(tree, depth - 1, static_cast<Placement>(choose(i == 1 ? 5 : 3)));  // Two are only for a last act.
+      }
+      if (--pending[tree] == 0) done[tree].open();
+    };
+    dispatch(choose(3) == 0 ? TaskKind::Blocking : TaskKind::Cpu, body, placement);
+  }
+
+  std::array<int, 2> pending{};
+  std::array<Latch, 2> done;
+};
+
+/// A task that races with shutdown is either refused, or has run when shutdown returns.
+struct Shutdown : PoolModel {
+  Shutdown() : PoolModel(1 + choose(2)) {}
+
+  void client(unsigned index) override {
+    if (index == 0) {
+      dispatch(TaskKind::Cpu);
+      require(pool_->shutdown(), "shutdown failed");
+      ran_by_then = task.has_run();
+      return stopped.open();
+    }
+    bool accepted = true;
+    try {
+      pool_->dispatch(task, kind);
+    } catch (const weft::SchedulerStopped&) {
+      accepted = false;
+    }
+    stopped.wait();
+    require(accepted == ran_by_then, "shutdown returned before an accepted task had run");
+  }
+
+  const TaskKind kind = choose(2) == 0 ? TaskKind::Cpu : TaskKind::Blocking;
+  Task task{*this, kind, {}};
+  Latch stopped;
+  bool ran_by_then = false;
+};
+
+const Search kSearch = Search::random(10'000);
+constexpr const char* kHang = "DEADLOCK|LIVELOCK";
+
+TEST(Wake, NoTaskIsLeftWithSleepingWorkers) { expect_holds<Wake>(kSearch); }
+
+TEST(Wake, CatchesAMissingLastLook) { expect_caught<Wake>(kSearch, "no_last_look", kHang); }
+
+TEST(Wake, CatchesAWeakenedOrder) { expect_caught<Wake>(kSearch, "permits_are_read_with_acquire", kHang); }
+
+TEST(Wake, EachWaitingTaskGetsAWorker) {
+  expect_holds<Rendezvous<TaskKind::Cpu>>(kSearch);
+  expect_holds<Rendezvous<TaskKind::Blocking>>(kSearch);
+}
+
+TEST(Wake, CatchesAWakeThatIsNotPassedOn) {
+  expect_caught<Rendezvous<TaskKind::Cpu>>(kSearch, "no_look_after_search", kHang);
+  expect_caught<Rendezvous<TaskKind::Blocking>>(kSearch, "blocking_summons_is_not_passed_on", kHang);
+}
+
+TEST(Permits, ABlockingTaskCanWaitForACpuTask) { expect_holds<BlockingWaitsForCpu>(kSearch); }
+
+TEST(Permits, CatchesAMissingLook) {
+  expect_caught<BlockingWaitsForCpu>(kSearch, "no_look_after_freeing_permit", kHang);
+}
+
+TEST(Permits, AreNeverExceeded) { expect_holds<RandomTasks>(kSearch); }
+
+TEST(Permits, CatchesATaskWithoutOne) {
+  expect_caught<RandomTasks>(kSearch, "handoff_needs_no_permit", "more CPU tasks");
+}
+
+TEST(Watcher, RescuesTheTasksOfAStuckWorker) { expect_holds<StuckWorker>(kSearch); }
+
+TEST(Watcher, CatchesAnUnwatchedSlot) {
+  expect_caught<StuckWorker>(kSearch, "watcher_ignores_stuck_slot", kHang);
+  expect_caught<StuckWorker>(kSearch, "watch_is_not_passed_on", kHang);
+}
+
+TEST(Retirement, LosesNoTask) { expect_holds<Retirement>(kSearch); }
+
+TEST(Retirement, CatchesALostSummons) { expect_caught<Retirement>(kSearch, "sleeper_leaves_without_retiring", kHang); }
+
+TEST(Shutdown, RunsEveryAcceptedTask) { expect_holds<Shutdown>(kSearch); }
+
+TEST(Shutdown, CatchesAMissingWait) {
+  expect_caught<Shutdown>(kSearch, "shutdown_ignores_producers", "before an accepted task|DATA RACE");
+}
+
+}  // namespace
+}  // namespace model
