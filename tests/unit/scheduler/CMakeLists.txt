@@ -1,0 +1,21 @@
+weft_gtest(scheduler_test
+  coroutine_scheduler_test.cpp
+  queues_test.cpp
+  starvation_test.cpp
+  threads_test.cpp)
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  target_sources(scheduler_test PRIVATE linux_test.cpp)
+endif()
+set(programs scheduler_test)
+
+# It replaces operator new, which a sanitizer's runtime does too.
+if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize=")
+  weft_gtest(scheduler_memory_test memory_test.cpp ../support/allocations.cpp)
+  list(APPEND programs scheduler_memory_test)
+endif()
+
+weft_require(concurrentqueue)
+foreach(program IN LISTS programs)
+  target_include_directories(${program} PRIVATE "${PROJECT_SOURCE_DIR}/scheduler/src")
+  target_include_directories(${program} SYSTEM PRIVATE "${WEFT_CONCURRENTQUEUE_INCLUDE_DIR}")
+endforeach()
