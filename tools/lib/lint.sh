@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# `tools/run lint` and `tools/run format`. Runs in the checkout's root, after setup.sh.
+# `tools/run lint` and `tools/run format`. Runs in the checkout's root, after toolchains.sh.
 
 # Pinned, because each release formats and warns a little differently.
 clang_format='clang-format-19'
@@ -34,12 +34,7 @@ lint_shell() {
 
 # Debian 12 has no package of ruff, so it comes from conda-forge, into the build folder.
 need_ruff() {
-  local prefix=$PWD/build/ruff-$ruff_version
-  PATH=$prefix/bin:$PATH
-  if have ruff; then return; fi
-  have micromamba || die "install ruff, or micromamba so that tools/run can get ruff from conda-forge"
-  say "installing ruff $ruff_version from conda-forge into $prefix"
-  micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "ruff=$ruff_version"
+  have ruff || PATH=$(conda_environment "ruff-$ruff_version" "ruff=$ruff_version")/bin:$PATH
 }
 
 lint_python() {

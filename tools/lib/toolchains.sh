@@ -1,0 +1,52 @@
+# shellcheck shell=bash
+# Configures the presets, installing what each needs beyond the usual tools. Runs in the checkout's root, after setup.sh.
+
+# conda_environment <folder under build> <package>...: for what this release has no package of. Prints its prefix.
+conda_environment() {
+  local prefix=$PWD/build/$1
+  shift
+  if [[ ! -f $prefix/.complete ]]; then
+    have micromamba || die "this needs $1: install it, or micromamba so that tools/run can get it from conda-forge"
+    say "installing $* from conda-forge into $prefix"
+    rm -rf "$prefix"
+    micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@" >&2 || exit
+    touch "$prefix/.complete"
+  fi
+  echo "$prefix"
+}
+
+configure_gcc_asan() {
+  if on_debian && ! have g++-14; then
+    apt_update
+    if [[ -n $(apt-cache madison g++-14) ]]; then need_packages g++-14; fi
+  fi
+  if have g++-14; then
+    cmake --preset gcc-asan
+    return
+  fi
+  # This compiler has a sysroot of its own, so the tests' libraries come from the same place.
+  local prefix machine
+  machine=$(uname -m)
+  prefix=$(conda_environment gcc-14 "gxx_linux-${machine/x86_64/64}=14" gtest gmock nlohmann_json)
+  cmake --preset gcc-asan "-DCMAKE_CXX_COMPILER=$prefix/bin/$machine-conda-linux-gnu-g++" \
+    "-DCMAKE_PREFIX_PATH=$prefix" "-DCMAKE_BUILD_RPATH=$prefix/lib"
+}
+
+configure_aarch64() {
+  on_debian || die "the aarch64 preset expects Debian's or Ubuntu's cross libraries"
+  # GCC's package brings the C++ library and the linker; Clang compiles.
+  need_packages clang-19 g++-aarch64-linux-gnu qemu-user googletest
+  cmake --preset aarch64
+}
+
+configure() {
+  case $1 in
+    gcc-asan) configure_gcc_asan ;;
+    aarch64) configure_aarch64 ;;
+    asan | tsan)
+      need_sanitizer_runtime
+      cmake --preset "$1"
+      ;;
+    *) cmake --preset "$1" ;;
+  esac
+}
