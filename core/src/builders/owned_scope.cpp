@@ -67,8 +67,9 @@ OwnedScope::~OwnedScope() {
   const BlockingRegion region;
   // Once exit has begun, children that are queued on the process's pool never run: wait only for running ones.
   const Instant give_up = detail::is_process_exiting() ? Clock::now() + std::chrono::seconds(1) : Instant::max();
+  detail::VirtualClock::BlockedCall call{.claims = &claims};
   while (!flag.done.load()) {
-    if (claims.run_one() || detail::VirtualClock::fire_timer_for(claims)) continue;
+    if (claims.run_one() || detail::VirtualClock::run_during(call)) continue;
     if (!claims.parker.park(give_up) && flag.try_remove(job)) return;
   }
 }

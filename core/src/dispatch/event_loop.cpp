@@ -5,6 +5,7 @@
 
 #include "dispatch/inline_queue.hpp"
 #include "dispatch/process_timers.hpp"
+#include "dispatch/virtual_clock.hpp"
 
 namespace weft::detail {
 
@@ -83,11 +84,12 @@ void EventLoop::wake() noexcept {
 
 void EventLoop::run_until(const std::atomic<bool>& done) noexcept {
   const InlineQueue::Pause pause;
+  VirtualClock::BlockedCall call;
   while (!done.load()) {
     fire_due_timers();
     if (DispatchedTask* task = pop()) {
       task->run();
-    } else if (!done.load()) {
+    } else if (!done.load() && !VirtualClock::run_during(call)) {
       parker_.park(next_deadline());
     }
   }

@@ -152,6 +152,11 @@ void replace_process_dispatchers(const Replacements& replacements) {
   unconfined_name.value.replace(&replacements.unconfined.base());
 }
 
+bool is_replaced(const DispatcherBase& dispatcher) noexcept {
+  const auto* name = dynamic_cast<const ProcessDispatcher*>(&dispatcher);
+  return name != nullptr && name->is_replaced();
+}
+
 void restore_process_dispatchers() noexcept {
   const std::lock_guard lock(replacement_mutex.value);
   const std::array<ProcessDispatcher*, 6> names{&default_name.value, &io_name.value,        &blocking_name.value,

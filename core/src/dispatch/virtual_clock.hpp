@@ -1,25 +1,63 @@
+// What weft::test needs to hear from the core.
 #pragma once
 
+#include <atomic>
+#include <cstdint>
+#include <optional>
 #include <weft/continuation/ref.hpp>
+#include <weft/scheduler/duration.hpp>
 
 namespace weft::detail {
 
-/// A clock that moves only when its thread moves it. While that thread waits in ~OwnedScope, the scope's timers would
-/// never fire, so the destructor asks for them.
+/// A clock that moves only when its thread moves it. That thread also stands in for the pool's, so while it is in a
+/// call that blocks, it must keep running what they would.
 class VirtualClock {
  public:
-  /// Jumps to the first timer of a coroutine with these Claims, and fires it. False if there is none.
-  static bool fire_timer_for(const Shared& claims) noexcept {
-    return of_this_thread != nullptr && of_this_thread->fire_first_timer_for(claims);
+  /// One call that blocks. Only `claims` is the caller's.
+  struct BlockedCall {
+    const Shared* claims = nullptr;  ///< Of ~OwnedScope, whose timers must fire also on the thread that it holds up.
+    std::optional<Instant> deadline = std::nullopt;
+    std::optional<std::uint64_t> stalled_at = std::nullopt;
+  };
+
+  /// Instead of parking: runs one event, or sleeps for a moment. False if this thread has no such clock.
+  static bool run_during(BlockedCall& call) noexcept {
+    if (of_this_thread != nullptr) of_this_thread->step_during(call);
+    return of_this_thread != nullptr;
   }
 
+  /// Counts a job that another thread is completing. It is no longer live, but has yet to resume its waiters, and a
+  /// test must not take that moment for a deadlock.
+  class [[nodiscard]] Completion {
+   public:
+    // Relaxed: a test's job was launched after the flag was set.
+    Completion() noexcept : counted_(exists.load(std::memory_order_relaxed) && of_this_thread == nullptr) {
+      if (counted_) [[unlikely]] {
+        ++completions_begun;
+      }
+    }
+    Completion(const Completion&) = delete;
+    Completion& operator=(const Completion&) = delete;
+    ~Completion() {
+      if (counted_) [[unlikely]] {
+        ++completions_ended;
+      }
+    }
+
+   private:
+    bool counted_;
+  };
+
   static inline constinit thread_local VirtualClock* of_this_thread = nullptr;
+  static inline constinit std::atomic<bool> exists{false};
+  static inline constinit std::atomic<std::uint64_t> completions_begun{0};
+  static inline constinit std::atomic<std::uint64_t> completions_ended{0};
 
  protected:
   ~VirtualClock() = default;
 
  private:
-  virtual bool fire_first_timer_for(const Shared& claims) noexcept = 0;
+  virtual void step_during(BlockedCall& call) noexcept = 0;
 };
 
 }  // namespace weft::detail

@@ -2,6 +2,7 @@
 #include <weft/job/job_core.hpp>
 
 #include "dispatch/inline_queue.hpp"
+#include "dispatch/virtual_clock.hpp"
 
 namespace weft::detail {
 
@@ -44,6 +45,7 @@ inline bool JobCore::try_seal() noexcept {
 
 // Sealed, and under the lock, which it releases.
 inline void JobCore::complete_upwards(bool in_loop) noexcept {
+  const VirtualClock::Completion completion;
   if (!is(Owned)) [[likely]] {
     return complete_chain(in_loop);
   }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "test_dispatchers.hpp"
+
 namespace weft::detail {
 
 Census::Census() {
@@ -31,8 +33,8 @@ bool Census::any_on_another_thread() const {
   return std::ranges::any_of(coroutines(), [](const Ref<JobCore>& job) {
     const Ref<DispatcherBase> dispatcher = job->shared_dispatcher();
     if (!dispatcher) return true;  // It has just completed there.
-    if (job->is(JobCore::Unstarted | JobCore::BodyDone)) return false;
-    return !dispatcher->runs_on_this_thread() && !dispatcher->is_unconfined();
+    if (job->is(JobCore::Unstarted | JobCore::Closed | JobCore::Abandoned)) return false;  // It has no body to run.
+    return !is_virtual(*dispatcher) && !dispatcher->runs_on_this_thread();
   });
 }
 
@@ -41,6 +43,14 @@ void Census::cancel_all(bool force) const {
   for (const LiveJob& live : jobs) {
     const bool topmost = !live.parent || !is_ours(*jobs[*live.parent].job);
     if (is_ours(*live.job) && (force || (topmost && !live.job->is(JobCore::Shielded)))) live.job->cancel();
+  }
+}
+
+void Census::write_off(JobCore& job) {
+  std::vector<Ref<JobCore>> tree{Ref(&job)};
+  for (std::size_t i = 0; i < tree.size(); ++i) {
+    older_.emplace(tree[i].get(), tree[i]);
+    for (Ref<JobCore>& child : tree[i]->children()) tree.push_back(std::move(child));
   }
 }
 

@@ -25,6 +25,9 @@ class Census {
   /// Cancels them. Without `force`, it leaves alone what is inside non_cancellable().
   void cancel_all(bool force) const;
 
+  /// Gives up on a job and all below it: they count as the process's from now on.
+  void write_off(JobCore& job);
+
  private:
   bool is_ours(const JobCore& job) const { return !job.is(JobCore::Open) && !older_.contains(&job); }
 

@@ -1,6 +1,7 @@
 #include "test_dispatchers.hpp"
 
 #include "dispatch/inline_queue.hpp"
+#include "dispatch/process_dispatchers.hpp"
 
 namespace weft::detail {
 namespace {
@@ -12,11 +13,15 @@ class TestDispatcher final : public DispatcherBase {
   void dispatch(DispatchedTask& task) override {
     is_unconfined() ? InlineQueue::run(task) : timeline_->add(lane_, task);
   }
-  bool is_dispatch_needed() const override { return kind_ == StandsFor::Immediate ? !is_current() : !is_unconfined(); }
+  bool is_dispatch_needed() const override {
+    return kind_ == StandsFor::Immediate ? !runs_on_this_thread() : !is_unconfined();
+  }
   bool is_unconfined() const noexcept override { return kind_ == StandsFor::Unconfined; }
 
-  bool runs_on_this_thread() const noexcept override { return !is_unconfined() && timeline_->is_own_thread(); }
-  bool is_held_by_this_thread() const noexcept override { return kind_ != StandsFor::Pool && is_current(); }
+  bool runs_on_this_thread() const noexcept override {
+    const bool has_thread = kind_ == StandsFor::Thread || kind_ == StandsFor::Immediate;
+    return has_thread && timeline_->is_own_thread() && timeline_->current() == lane_;
+  }
 
   void schedule_after(Duration delay, Timer& timer) override {
     if (!timeline_->add(lane_, delay, timer)) DispatcherBase::schedule_after(delay, timer);
@@ -24,8 +29,6 @@ class TestDispatcher final : public DispatcherBase {
   bool unschedule(Timer& timer) noexcept override { return timeline_->remove(timer); }
 
  private:
-  bool is_current() const noexcept { return timeline_->is_own_thread() && timeline_->current() == lane_; }
-
   const Ref<Timeline> timeline_;
   Lane lane_;
   const StandsFor kind_;
@@ -35,6 +38,12 @@ class TestDispatcher final : public DispatcherBase {
 
 Dispatcher make_test_dispatcher(Timeline& timeline, const std::string& lane, StandsFor kind) {
   return make_dispatcher<TestDispatcher>(timeline, timeline.lane(lane), kind);
+}
+
+bool is_virtual(const DispatcherBase& dispatcher) noexcept {
+  const DispatcherBase* last = &dispatcher;
+  while (const DispatcherBase* inner = last->inner()) last = inner;
+  return is_replaced(*last) || dynamic_cast<const TestDispatcher*>(last) != nullptr;
 }
 
 }  // namespace weft::detail

@@ -7,6 +7,8 @@
 
 namespace weft::detail {
 
+inline constexpr const char* kUnconfinedLane = "Unconfined";
+
 /// What a test dispatcher stands in for.
 enum class StandsFor : std::uint8_t {
   Thread,      ///< One thread, which a blocking call holds up.
@@ -17,5 +19,8 @@ enum class StandsFor : std::uint8_t {
 
 /// A dispatcher whose tasks and timers are events of the lane with this name.
 Dispatcher make_test_dispatcher(Timeline& timeline, const std::string& lane, StandsFor kind);
+
+/// Whether its tasks end up with such a dispatcher.
+bool is_virtual(const DispatcherBase& dispatcher) noexcept;
 
 }  // namespace weft::detail

@@ -31,12 +31,13 @@ TestRun::TestRun(const test::Options& options) : options_(options) {
                                .io = make_test_dispatcher(events, kIo, StandsFor::Pool),
                                .main = make_test_dispatcher(events, *events.main(), StandsFor::Thread),
                                .main_immediate = make_test_dispatcher(events, *events.main(), StandsFor::Immediate),
-                               .unconfined = make_test_dispatcher(events, "Unconfined", StandsFor::Unconfined)});
+                               .unconfined = make_test_dispatcher(events, kUnconfinedLane, StandsFor::Unconfined)});
   outer_handler_ = set_unhandled_failure_handler([failures = failures_](const UnhandledFailure& failure) {
     const std::lock_guard lock(failures->mutex);
     failures->list.push_back(failure);
   });
   of_this_thread = this;
+  exists.store(true);
 }
 
 // Runs one event, or waits a moment for another thread.
@@ -44,11 +45,13 @@ TestRun::Stall TestRun::step(const Timeline::Filter& filter, Instant deadline) {
   if (Clock::now() > deadline) return Stall::OutOfTime;
   const Timeline::Order seen = timeline_->added();
   if (timeline_->run_next(filter)) return Stall::None;
-  if (options_.wait_for_threads || census_.any_on_another_thread()) {
-    timeline_->nap(seen);
-    return Stall::None;
-  }
-  return timeline_->added() == seen ? Stall::Deadlock : Stall::None;
+  // The census takes time, so it counts only if no other thread was completing a job, or added an event, meanwhile.
+  const std::uint64_t ended = completions_ended.load();
+  const bool alone = !options_.wait_for_threads && completions_begun.load() == ended &&
+                     !census_.any_on_another_thread() && completions_begun.load() == ended;
+  if (alone && timeline_->added() == seen) return Stall::Deadlock;
+  timeline_->nap(seen);
+  return Stall::None;
 }
 
 void TestRun::run_ready() {
@@ -96,7 +99,7 @@ void TestRun::run_job(JobCore& job) {
   const std::exception_ptr error = done() ? nullptr : error_for(stall, "");
   const std::vector<UnhandledFailure> earlier = take_unhandled();
   // The coroutines may borrow from the caller, which the throw is about to unwind.
-  if (error && unwind(false, done) != Stall::None) unwind(true, done);
+  if (error && unwind(false, done) != Stall::None && unwind(true, done) != Stall::None) census_.write_off(job);
   throw_first(earlier, error);
 }
 
@@ -110,19 +113,33 @@ void TestRun::finish() {
   const std::vector<UnhandledFailure> unhandled = take_unhandled();
   timeline_->close();  // What fails from here on was only refused.
   finished_ = true;
+  exists.store(false);
   of_this_thread = nullptr;
   restore_process_dispatchers();
   set_unhandled_failure_handler(std::move(outer_handler_));
   throw_first(unhandled, error);
 }
 
-// The destructor holds up the thread that it stands on, unless that is one of a pool's. All other threads go on.
-bool TestRun::fire_first_timer_for(const Shared& claims) noexcept {
+// The call holds up the thread that it stands on, unless that is one of many. All other threads go on.
+void TestRun::step_during(BlockedCall& call) noexcept {
+  if (!call.deadline) call.deadline = real_deadline();
   Lane lane = timeline_->current();
-  const bool in_pool = *lane == kDefault || *lane == kIo;
-  const Stall stall = step({.blocked = in_pool ? nullptr : lane, .claims = &claims}, Instant::max());
-  if (stall == Stall::None) return true;
-  fatal(test::Deadlock("deadlock in ~OwnedScope.", census_.describe_all()).what());
+  const bool one_of_many = *lane == kDefault || *lane == kIo || *lane == kUnconfinedLane;
+  ++depth_;
+  const Stall stall = step({.blocked = one_of_many ? nullptr : lane, .claims = call.claims}, *call.deadline);
+  --depth_;
+  if (stall == Stall::None) return;
+  if (stall == Stall::Deadlock) {
+    if (call.claims == nullptr) return timeline_->nap(timeline_->added());  // run_blocking() has timers of its own.
+    // Another thread may have given the caller what it waits for since it last looked, so let it look once more.
+    const std::uint64_t progress = timeline_->added() + completions_begun.load();
+    if (std::exchange(call.stalled_at, progress) != progress) return;
+  }
+  try {
+    std::rethrow_exception(error_for(stall, call.claims != nullptr ? "in ~OwnedScope" : "in a call that blocks"));
+  } catch (const std::exception& error) {
+    fatal((std::string("the test is stuck where it cannot throw.\n") + error.what()).c_str());
+  }
 }
 
 std::vector<UnhandledFailure> TestRun::take_unhandled() {

@@ -47,7 +47,7 @@ class TestRun final : VirtualClock {
     std::vector<UnhandledFailure> list;
   };
 
-  bool fire_first_timer_for(const Shared& claims) noexcept override;
+  void step_during(BlockedCall& call) noexcept override;
 
   Instant real_deadline() const { return options_.real_time_limit.after(Clock::now()); }
   Stall step(const Timeline::Filter& filter, Instant deadline);
@@ -59,7 +59,7 @@ class TestRun final : VirtualClock {
 
   const test::Options options_;
   const Ref<Timeline> timeline_ = make_ref<Timeline>();
-  const Census census_;
+  Census census_;
   const std::shared_ptr<Failures> failures_ = std::make_shared<Failures>();
   UnhandledFailureHandler outer_handler_;
   int depth_ = 0;

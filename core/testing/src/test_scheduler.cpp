@@ -64,7 +64,7 @@ Dispatcher TestScheduler::standard_dispatcher(const std::string& thread) const {
 }
 
 Dispatcher TestScheduler::unconfined_dispatcher() const {
-  return make_test_dispatcher(run_->timeline(), "Unconfined", detail::StandsFor::Unconfined);
+  return make_test_dispatcher(run_->timeline(), detail::kUnconfinedLane, detail::StandsFor::Unconfined);
 }
 
 const std::string& TestScheduler::current_thread() const {
