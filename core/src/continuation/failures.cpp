@@ -71,7 +71,7 @@ void report_to_process(const Coroutine* coroutine, const std::exception_ptr& fai
 }
 
 std::string describe_coroutine(const std::string& name, const std::source_location& site) {
-  return "coroutine " + (name.empty() ? "" : quoted(name) + " ") + "launched at " + site.file_name() + ":" +
+  return "coroutine " + (name.empty() ? "" : detail::quoted(name) + " ") + "launched at " + site.file_name() + ":" +
          std::to_string(site.line());
 }
 
