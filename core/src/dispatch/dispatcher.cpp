@@ -4,6 +4,12 @@
 #include "dispatch/process_timers.hpp"
 
 namespace weft {
+namespace {
+
+/// Carries a yield past a user's Interceptor::dispatch(), which is not told of it. As a Child it would run next.
+WEFT_THREAD_LOCAL Placement forwarded_placement = Placement::Child;
+
+}  // namespace
 
 void DispatcherBase::schedule_after(Duration delay, Timer& timer) {
   detail::ProcessTimers::instance().add(timer, delay);
@@ -19,9 +25,21 @@ bool DispatcherBase::is_held_by_this_thread() const noexcept {
   return runs_on_this_thread() || detail::RunMarker::is_running(*this);
 }
 
+void Dispatcher::dispatch(DispatchedTask& task) const { base_->dispatch_as(task, forwarded_placement); }
+
 Dispatcher Dispatcher::limited_parallelism(std::size_t limit) const {
   if (limit == 0) throw std::invalid_argument("weft: limited_parallelism needs a limit of at least 1");
   return base_->limited(limit);
+}
+
+void Interceptor::dispatch_as(DispatchedTask& task, Placement placement) {
+  struct Restore {
+    ~Restore() { forwarded_placement = outer; }
+    Placement outer;
+  };
+  const bool yielding = placement == Placement::Yield || placement == Placement::Shared;
+  const Restore restore{std::exchange(forwarded_placement, yielding ? Placement::Shared : Placement::Child)};
+  dispatch(task);
 }
 
 // Running in place would take the coroutine past this interceptor.

@@ -96,7 +96,8 @@ class Fork : public ScopeCall {
 
   /// Whether the branches' values do not count, and the caller gets error().
   bool is_spoilt() const noexcept {
-    return job_ ? job_->is_cancelled() || caller_cancelled() : anchor_->is_cancelled();
+    return job_ ? job_->is_cancelled() || caller_cancelled()
+                : anchor_->is(JobCore::Cancelling | JobCore::ForkCancelled);
   }
   Result<> error() const noexcept;
 

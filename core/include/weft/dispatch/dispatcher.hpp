@@ -73,7 +73,7 @@ class Dispatcher {
   constexpr ~Dispatcher() = default;
 
   /// Queues a task. Throws SchedulerStopped if its pool has shut down.
-  void dispatch(DispatchedTask& task) const { base_->dispatch(task); }
+  void dispatch(DispatchedTask& task) const;
 
   /// Queues a copy of a plain callable. What it throws goes to the process-wide handler.
   template <std::invocable F>
@@ -107,6 +107,7 @@ class Interceptor : public DispatcherBase {
   void schedule_after(Duration delay, Timer& timer) override;
   bool unschedule(Timer& timer) noexcept override { return next_.base().unschedule(timer); }
 
+  void dispatch_as(DispatchedTask& task, Placement placement) override;
   const DispatcherBase* inner() const noexcept override { return &next_.base(); }
   bool is_held_by_this_thread() const noexcept override;
 
