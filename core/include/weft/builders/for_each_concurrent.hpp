@@ -12,6 +12,8 @@
 namespace weft {
 namespace detail {
 
+WEFT_BEGIN_COROUTINE_TEMPLATES
+
 /// Up to `limit` coroutines that share one iterator. Each that takes an item launches the next, while there is room.
 template <class R, class F>
 class ForEach {
@@ -66,6 +68,8 @@ class ForEach {
   F& function_;
   Scope& scope_;
 };
+
+WEFT_END_COROUTINE_TEMPLATES
 
 template <class R, class F>
 struct ForEachBlock {

@@ -8,6 +8,8 @@
 namespace weft {
 namespace detail {
 
+WEFT_BEGIN_COROUTINE_TEMPLATES
+
 /// Runs a block in the caller's own job, which never discards its value, unless it needs a job of its own.
 template <class B>
 Relay<BlockValue<B>> call_block(B& block) {
@@ -37,6 +39,8 @@ Relay<BlockValue<B>> run_then_clean_up(B body, C cleanup) {
   }
   co_return std::move(ending);
 }
+
+WEFT_END_COROUTINE_TEMPLATES
 
 }  // namespace detail
 

@@ -77,7 +77,7 @@ class [[nodiscard]] Result : public Outcome {
   Result() noexcept {}  // NOLINT(modernize-use-equals-default): the union's member may have no default constructor.
   Result(const Result& other)
     requires std::is_copy_constructible_v<T>
-  {
+      : Result() {
     other.ok() ? emplace(other.value_) : set_error(other);
   }
   Result(Result&& other) noexcept(std::is_nothrow_move_constructible_v<T>) { *this = std::move(other); }

@@ -135,10 +135,14 @@ struct Relay : Task<T> {
   using Task<T>::Task;
 };
 
+WEFT_BEGIN_COROUTINE_TEMPLATES
+
 template <class Op>
 Relay<typename Op::Value> relay(Op operation) {
   co_return co_await attempt(std::move(operation));
 }
+
+WEFT_END_COROUTINE_TEMPLATES
 
 template <Awaitable X>
 Task<AwaitedValue<X>> to_task(X&& awaitable) {

@@ -16,3 +16,13 @@
 // Per-thread state on the hot path. The initial-exec model keeps each access to one instruction in
 // position-independent code too; weft holds such state to a few words, so that dlopen has room for it.
 #define WEFT_THREAD_LOCAL [[gnu::tls_model("initial-exec")]] constinit thread_local
+
+// Around coroutine templates: GCC warns of every frame that holds a user's lambda, though it is that file's alone.
+#if defined(__clang__)
+#define WEFT_BEGIN_COROUTINE_TEMPLATES
+#define WEFT_END_COROUTINE_TEMPLATES
+#else
+#define WEFT_BEGIN_COROUTINE_TEMPLATES \
+  _Pragma("GCC diagnostic push") _Pragma("GCC diagnostic ignored \"-Wsubobject-linkage\"")
+#define WEFT_END_COROUTINE_TEMPLATES _Pragma("GCC diagnostic pop")
+#endif
