@@ -87,6 +87,8 @@ std::size_t CoroutineScheduler::thread_count() const noexcept { return state_->c
 
 const SchedulerOptions& CoroutineScheduler::options() const noexcept { return state_->options; }
 
+std::string CoroutineScheduler::describe() const { return state_->describe(); }
+
 void CoroutineScheduler::between_tasks() noexcept {
   if (Worker* worker = Worker::current()) worker->between_tasks();
 }

@@ -18,6 +18,7 @@ void Crew::summon(Summons summons) noexcept {
     Worker* worker = idle_.back();
     idle_.pop_back();
     lock.unlock();
+    race_point();
     worker->wake(summons);
     return;
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <weft/scheduler/atomics.hpp>
 
 namespace weft::detail {
@@ -54,6 +55,12 @@ class Permits {
 
   /// The watcher must then look at the slots.
   void end_watch() noexcept { word_.fetch_and(~kWatching, std::memory_order_seq_cst); }
+
+  std::string describe() const {
+    const std::uint64_t word = word_.load();
+    return "free permits " + std::to_string(word & kFrees) + ", searchers " +
+           std::to_string((word & kSearchers) / kSearcher) + ((word & kWatching) != 0 ? ", a watcher" : "");
+  }
 
  private:
   static constexpr std::uint64_t kFree = 1;

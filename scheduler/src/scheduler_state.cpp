@@ -15,6 +15,7 @@ SchedulerState::SchedulerState(SchedulerOptions chosen)
 void SchedulerState::submit(Runnable& task, TaskKind kind) {
   GlobalQueue::Producer producer(queue_for(kind));
   if (phase() != Phase::Running) refuse();
+  race_point();
   crew.ensure_started();
   producer.push(task);
   signal(kind);
@@ -30,10 +31,12 @@ void SchedulerState::summon_searcher() noexcept {
 }
 
 void SchedulerState::signal_blocking() noexcept {
+  race_point();
   if (!blocking_summoned_.load() && !blocking_summoned_.exchange(true)) crew.summon(Summons::Blocking);
 }
 
 void SchedulerState::recheck_cpu() noexcept {
+  race_point();
   if (has_cpu_tasks()) {
     signal_cpu();
   } else if (has_slot_tasks()) {
@@ -59,6 +62,15 @@ bool SchedulerState::has_cpu_tasks() const noexcept {
 
 bool SchedulerState::has_slot_tasks() const noexcept {
   return std::ranges::any_of(crew.workers(), &Worker::has_slot_task);
+}
+
+std::string SchedulerState::describe() const {
+  using std::to_string;
+  std::string text = "pool " + detail::quoted(options.name) + ": threads " + to_string(crew.thread_count()) + ", " +
+                     permits.describe() + ", queued CPU tasks " + to_string(cpu_queue.size()) +
+                     ", queued blocking tasks " + to_string(blocking_queue.size()) + "\n";
+  for (const Worker* worker : crew.workers()) text += "  " + worker->describe() + "\n";
+  return text;
 }
 
 void SchedulerState::stop_accepting() noexcept {

@@ -24,11 +24,13 @@ class SchedulerState {
 
   /// After a CPU task has been queued.
   void signal_cpu() noexcept {
+    race_point();
     if (permits.wants_searcher()) summon_searcher();
   }
 
   /// After a task has been put in a slot. The searcher becomes the watcher if it finds nothing to run.
   void signal_slot() noexcept {
+    race_point();
     if (permits.try_start_search_unless_watched()) crew.summon(Summons::Search);
   }
 
@@ -45,6 +47,7 @@ class SchedulerState {
   bool has_cpu_tasks() const noexcept;
   bool has_slot_tasks() const noexcept;
   bool has_queued_tasks() const noexcept { return has_cpu_tasks() || has_slot_tasks() || !blocking_queue.empty(); }
+  std::string describe() const;
 
   /// Relaxed: a worker that misses a change drains what it accepted, and submit() reads it under a lane's lock.
   Phase phase() const noexcept { return phase_.load(std::memory_order_relaxed); }

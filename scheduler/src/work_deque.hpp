@@ -43,9 +43,11 @@ class WorkDeque {
     const std::int64_t last = bottom_.load(std::memory_order_relaxed) - 1;  // Our own write.
     if (last < top_.load(std::memory_order_relaxed)) return nullptr;        // A stale `top` is too low: only a hint.
     bottom_.store(last, std::memory_order_seq_cst);
+    race_point();
     std::int64_t top = top_.load(std::memory_order_seq_cst);
     T* task = owned_->at(last).load(std::memory_order_relaxed);  // Our own write.
     if (top < last) return task;
+    race_point();
     if (top > last || !top_.compare_exchange_strong(top, top + 1, std::memory_order_seq_cst)) task = nullptr;
     bottom_.store(last + 1, std::memory_order_release);  // Pairs with steal()'s load.
     return task;
@@ -57,6 +59,7 @@ class WorkDeque {
     if (top >= bottom_.load(std::memory_order_seq_cst)) return nullptr;
     Ring* ring = shared_.load(std::memory_order_acquire);     // Pairs with make_room().
     T* task = ring->at(top).load(std::memory_order_relaxed);  // Valid only if the CAS succeeds.
+    race_point();
     return top_.compare_exchange_strong(top, top + 1, std::memory_order_seq_cst) ? task : nullptr;
   }
 

@@ -21,6 +21,12 @@ void Worker::run() noexcept {
   this_thread_ = nullptr;
 }
 
+std::string Worker::describe() const {
+  return "worker " + std::to_string(index_ + 1) + (parker_.is_sleeping() ? ": asleep" : ": not asleep") +
+         ", tasks begun " + std::to_string(ticks_.load(std::memory_order_relaxed)) + ", in its deque " +
+         std::to_string(deque_.size()) + (has_slot_task() ? ", one in its slot" : "");
+}
+
 void Worker::run_tasks() noexcept {
   Runnable* task = nullptr;
   if (summons_ == Summons::Search) {
@@ -28,6 +34,7 @@ void Worker::run_tasks() noexcept {
     task = search();
   } else {
     task = blocking_queue_.pop();
+    race_point();
     pool_.withdraw(Summons::Blocking);
     if (task != nullptr) pool_.recheck_blocking();
   }

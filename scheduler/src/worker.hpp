@@ -65,6 +65,8 @@ class Worker {
   bool has_slot_task() const noexcept { return slot_.occupied(); }
   SchedulerState& pool() const noexcept { return pool_; }
   std::size_t index() const noexcept { return index_; }
+  /// Any thread.
+  std::string describe() const;
 
  private:
   /// A worker polls the global queue every kPollPeriod tasks, and every kPollsPerRescue polls takes a task that

@@ -20,7 +20,9 @@ constexpr auto kShortSleep = 200us;
 bool Worker::go_idle() noexcept {
   share_local_tasks();
   has_permit_ = false;
+  race_point();
   pool_.crew.enlist(*this, std::exchange(searching_, false));
+  race_point();
 
   // The last look. It usually summons this very worker, which is on top of the idle list.
   pool_.recheck_blocking();
@@ -29,6 +31,7 @@ bool Worker::go_idle() noexcept {
   const Instant start = Clock::now();
   while (pool_.has_slot_tasks() && pool_.permits.try_start_watch()) {
     const bool summoned = watch();
+    race_point();
     pool_.permits.end_watch();
     if (summoned) {
       // A searcher looks at the slots as it stops searching. Anyone else must pass the watch on now.
@@ -60,6 +63,7 @@ bool Worker::watch() noexcept {
 // False if the worker has retired.
 bool Worker::sleep() noexcept {
   if (parker_.park(pool_.options.keep_alive.after(Clock::now()))) return true;
+  race_point();
   // If it may not retire now, it is a core thread or has been summoned: later threads have timers of their own.
   return !pool_.crew.try_retire(*this) && parker_.park();
 }

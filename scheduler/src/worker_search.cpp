@@ -41,6 +41,7 @@ Runnable* Worker::search() noexcept {
   }
 
   searching_ = false;
+  race_point();
   if (pool_.permits.end_search()) pool_.recheck_cpu();
   if (blocking) release_permit();
   return task;

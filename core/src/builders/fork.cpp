@@ -107,6 +107,7 @@ void Fork::join_slow(Branch& last) noexcept {
 
 // The orders pair with each other: the last to arrive sees every result, and needs no write to know that it is last.
 void Fork::arrive(std::size_t count) noexcept {
+  race_point();
   if (pending_.load(std::memory_order_acquire) != count &&
       pending_.fetch_sub(count, std::memory_order_acq_rel) != count) {
     return;

@@ -112,6 +112,7 @@ void ProcessTimers::run() noexcept {
       fire_until(*first.shard, std::min(now, first.runner_up));
       continue;
     }
+    race_point();
     alarm_.store(first.deadline);
     if (front().deadline >= first.deadline) parker_.park(first.deadline);
     alarm_.store(Instant::min());

@@ -66,6 +66,7 @@ class ContinuationState {
 
   Word load() const noexcept { return word_.load(std::memory_order_acquire); }
   bool change(Word& from, Word to) noexcept {
+    race_point();
     return word_.compare_exchange_weak(from, to, std::memory_order_acq_rel, std::memory_order_acquire);
   }
 

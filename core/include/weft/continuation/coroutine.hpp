@@ -52,6 +52,7 @@ class Coroutine : public Strand, public Pooled, public StateBits, public Context
 
   void retain() const noexcept { refs_.fetch_add(kHandleRef, std::memory_order_relaxed); }  // The caller holds one.
   void release() const noexcept {
+    race_point();
     // The acquire load pairs with other releases, and saves the last holder an atomic write.
     if (refs_.load(std::memory_order_acquire) == kHandleRef ||
         refs_.fetch_sub(kHandleRef, std::memory_order_acq_rel) == kHandleRef) {

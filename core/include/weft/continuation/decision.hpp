@@ -77,6 +77,7 @@ class Decision {
   // Both acquire: suspend() acts on kInterrupted without a change. They pair with interrupt()'s.
   Word load() const noexcept { return word_.load(std::memory_order_acquire); }
   bool change(Word& from, int to) noexcept {
+    race_point();
     return word_.compare_exchange_weak(from, static_cast<Word>(to), std::memory_order_acq_rel,
                                        std::memory_order_acquire);
   }

@@ -2,7 +2,7 @@
 
 #include <atomic>
 #include <cstddef>
-#include <weft/scheduler/compiler.hpp>
+#include <weft/scheduler/race_point.hpp>
 
 namespace weft::detail {
 

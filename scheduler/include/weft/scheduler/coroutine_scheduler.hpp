@@ -87,6 +87,9 @@ class CoroutineScheduler {
   /// The threads that exist now, busy or idle.
   std::size_t thread_count() const noexcept;
   const SchedulerOptions& options() const noexcept;
+  /// For a report of a hang: the permits, the queues and a line for each worker. It takes no lock, so the figures may
+  /// be from different moments.
+  std::string describe() const;
 
   /// The usual case of dispatching a CPU task, which cannot fail: from one of this pool's workers, while it runs.
   /// False otherwise, and nothing is queued.

@@ -16,6 +16,9 @@ class Parker {
   /// Any thread. The Parker must outlive the call.
   void unpark() noexcept;
 
+  /// Only a hint.
+  bool is_sleeping() const noexcept { return state_.load(std::memory_order_relaxed) == Sleeping; }
+
  private:
   enum State : std::uint32_t { Empty, Sleeping, Woken };
 

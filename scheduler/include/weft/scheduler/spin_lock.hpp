@@ -1,7 +1,7 @@
 #pragma once
 
 #include <atomic>
-#include <weft/scheduler/compiler.hpp>
+#include <weft/scheduler/race_point.hpp>
 
 namespace weft::detail {
 
@@ -19,12 +19,16 @@ inline void cpu_relax() noexcept {
 class SpinLock {
  public:
   void lock() noexcept {
+    race_point();
     if (held_.exchange(true, std::memory_order_acquire)) [[unlikely]] {  // Pairs with unlock().
       lock_contended();
     }
   }
 
-  void unlock() noexcept { held_.store(false, std::memory_order_release); }
+  void unlock() noexcept {
+    held_.store(false, std::memory_order_release);
+    race_point();
+  }
 
  private:
   void lock_contended() noexcept;
