@@ -1,10 +1,10 @@
 weft_require(nlohmann_json)
 
-add_executable(weft-conformance interpreter.cpp job_statements.cpp main.cpp program.cpp)
+add_executable(weft-conformance interpreter.cpp job_statements.cpp main.cpp program.cpp sync_statements.cpp)
 target_link_libraries(weft-conformance PRIVATE weft::test nlohmann_json::nlohmann_json)
 weft_warnings(weft-conformance)
 
-foreach(family jobs inline)
+foreach(family jobs inline sync)
   add_test(NAME conformance.${family} COMMAND weft-conformance "${CMAKE_CURRENT_SOURCE_DIR}/${family}.jsonl")
 endforeach()
 

@@ -4,7 +4,11 @@ namespace weft::conformance {
 namespace {
 
 Statement statement_named(const std::string& name) {
-  static const Statements statements = job_statements();
+  static const Statements statements = [] {
+    Statements all = job_statements();
+    all.merge(sync_statements());
+    return all;
+  }();
   const auto found = statements.find(name);
   if (found == statements.end()) throw std::invalid_argument("unknown statement " + name);
   return found->second;
@@ -18,7 +22,16 @@ Dispatcher dispatcher_named(const std::string& name) {
   throw std::invalid_argument("unknown dispatcher " + name);
 }
 
+Overflow overflow_named(const std::string& name) {
+  if (name == "suspend") return Overflow::Suspend;
+  if (name == "drop_oldest") return Overflow::DropOldest;
+  if (name == "drop_latest") return Overflow::DropLatest;
+  throw std::invalid_argument("unknown overflow " + name);
+}
+
 }  // namespace
+
+std::string head(const Node& statement) { return statement[0].text + " " + std::to_string(statement[1].number); }
 
 std::string describe(const Outcome& outcome) {
   if (!outcome.is_failure()) return outcome.ok() ? "ok" : "cancelled";
@@ -28,6 +41,8 @@ std::string describe(const Outcome& outcome) {
     return failure.what();
   } catch (const TimeoutError&) {
     return "timeout";
+  } catch (const ChannelClosed&) {
+    return "closed";
   } catch (const std::exception& error) {
     return std::string("unexpected: ") + error.what();
   }
@@ -48,6 +63,9 @@ std::vector<std::string> Interpreter::trace_of(const Program& program) {
 }
 
 std::vector<std::string> Interpreter::run(const Program& program) {
+  for (const Node& spec : program.channels.items) {
+    channels.emplace_back(spec[0].number == -1 ? unlimited : Capacity(spec[0].number), overflow_named(spec[1].text));
+  }
   const Job root = global_scope().launch(Dispatchers::Main + handler(0), scoped(program.body));
   root.on_completion([this](const Outcome& outcome) { note("end " + describe(outcome)); });
   scheduler.run_until_idle();

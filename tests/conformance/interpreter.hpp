@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 #include <weft/builders/scope.hpp>
+#include <weft/sync/channel.hpp>
+#include <weft/sync/mutex.hpp>
 #include <weft/test.hpp>
 
 #include "program.hpp"
@@ -19,6 +21,9 @@ struct Failure : std::runtime_error {
 
 /// The OUTCOME of the trace.
 std::string describe(const Outcome& outcome);
+
+/// A statement's name and its first argument, as most lines of the trace begin.
+std::string head(const Node& statement);
 
 /// One run of one program.
 class Interpreter {
@@ -40,6 +45,9 @@ class Interpreter {
 
   std::map<int, Job> jobs;
   std::map<int, Deferred<int>> deferreds;
+  std::vector<Channel<int>> channels;
+  Mutex mutex;
+  Semaphore semaphore{2};
 
  private:
   Interpreter() = default;
@@ -59,5 +67,7 @@ using Statements = std::map<std::string, Statement>;
 
 /// Builders, scopes, cancellation, failures, timeouts and callbacks.
 Statements job_statements();
+/// Channels, select and locks.
+Statements sync_statements();
 
 }  // namespace weft::conformance

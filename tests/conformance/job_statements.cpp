@@ -10,9 +10,6 @@ namespace {
 
 using std::chrono::milliseconds;
 
-/// The statement's name and its first argument, as most lines of the trace begin.
-std::string head(const Node& s) { return s[0].text + " " + std::to_string(s[1].number); }
-
 Failure error(const Node& s) { return Failure("error " + std::to_string(s[1].number)); }
 
 Task<> log(Interpreter& run, Scope& scope, const Node& s) {
