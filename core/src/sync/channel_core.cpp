@@ -14,7 +14,7 @@ class ChannelCore::Section {
   Section(const Section&) = delete;
   Section& operator=(const Section&) = delete;
 
-  [[gnu::always_inline]] ~Section() {
+  ~Section() {
     channel_.lock_.unlock();
     if (discarded_ != nullptr) destroy_discarded();
     while (Party* party = settled_.pop_front()) party->wake();
@@ -23,18 +23,20 @@ class ChannelCore::Section {
   /// The party has left its queue.
   void wake(Party& party) noexcept { settled_.push_back(party); }
 
-  /// At most once.
+  /// What a move has left behind. A section discards or drops at most once.
   void discard(ElementQueue::Cell& cell) noexcept {
     if (channel_.type_.destroy == nullptr) return channel_.buffer_.recycle(cell);
     discarded_ = &cell;
   }
-  void discard_buffer() noexcept { discarded_ = channel_.buffer_.pop_all(); }
-
-  /// For when the destructor of what is discarded may drop the caller's handle.
-  void keep_channel() noexcept { kept_ = Ref(&channel_); }
+  /// A whole element, whose destructor may destroy the caller's handle.
+  void drop(ElementQueue::Cell& cell) noexcept {
+    if (channel_.type_.destroy != nullptr) kept_ = Ref(&channel_);
+    discard(cell);
+  }
+  void drop_all() noexcept { discarded_ = channel_.buffer_.pop_all(); }
 
  private:
-  void destroy_discarded() noexcept {
+  [[gnu::noinline]] void destroy_discarded() noexcept {
     ElementQueue::Cell* cell = channel_.buffer_.destroy(discarded_);
     if (cell == nullptr) return;
     const SpinGuard guard(channel_.lock_);
@@ -61,7 +63,7 @@ inline void ChannelCore::dequeue(Ring<Party>& parties, Party& party) noexcept {
 
 // Settles a claimed sender. If the move throws, the send fails, and the sender has whatever that left it.
 template <class Move>
-inline bool ChannelCore::take_element(Party& sender, Move move) noexcept {
+[[gnu::always_inline]] inline bool ChannelCore::take_element(Party& sender, Move move) noexcept {
   try {
     if (sender.element_ != nullptr) [[likely]] {
       move(sender.element_);
@@ -86,18 +88,20 @@ inline bool ChannelCore::hand_over(Party& sender, Party& receiver) const noexcep
 inline ChannelCore::Progress ChannelCore::send_to_buffer(Party& sender, Section& section) noexcept {
   const Claim claim(sender);
   if (Claim::has_lost(sender)) return Progress::Nothing;
-  take_element(sender, [&](void* element) {
-    ElementQueue::Cell& cell = buffer_.fill(element);
-    if (buffer_.size() < capacity_.elements()) return buffer_.push(cell);
-    if (type_.destroy != nullptr) section.keep_channel();
-    if (capacity_.overflow() == Overflow::DropLatest) return section.discard(cell);
-    buffer_.push(cell);
-    section.discard(buffer_.pop());
-  });
+  ElementQueue::Cell* cell = nullptr;
+  if (!take_element(sender, [&](void* element) { cell = &buffer_.fill(element); })) return Progress::Settled;
+  if (buffer_.size() < capacity_.elements()) [[likely]] {
+    buffer_.push(*cell);
+  } else if (capacity_.overflow() == Overflow::DropLatest) {
+    section.drop(*cell);
+  } else {
+    buffer_.push(*cell);
+    section.drop(buffer_.pop());
+  }
   return Progress::Settled;
 }
 
-ChannelCore::Progress ChannelCore::send(Party& sender, bool may_wait) noexcept {
+[[gnu::flatten]] ChannelCore::Progress ChannelCore::send(Party& sender, bool may_wait) noexcept {
   Section section(*this);
   if (closed_) return refuse(sender);
   for (Party* next = receivers_.front(); next != nullptr;) {
@@ -144,7 +148,7 @@ inline ChannelCore::Progress ChannelCore::receive_from_buffer(Party& receiver, S
   return Progress::Settled;
 }
 
-ChannelCore::Progress ChannelCore::receive(Party& receiver, bool may_wait) noexcept {
+[[gnu::flatten]] ChannelCore::Progress ChannelCore::receive(Party& receiver, bool may_wait) noexcept {
   Section section(*this);
   if (buffer_.size() != 0) return receive_from_buffer(receiver, section);
   for (Party* next = senders_.front(); next != nullptr;) {
@@ -170,7 +174,7 @@ bool ChannelCore::withdraw(Party& party) noexcept {
 
 // Tells a party that the channel is closed. To a producer, that its channel is cancelled means that it is too, even if
 // the job has yet to hear of it.
-ChannelCore::Progress ChannelCore::refuse(Party& party) noexcept {
+[[gnu::noinline]] ChannelCore::Progress ChannelCore::refuse(Party& party) noexcept {
   const Claim claim(party);
   if (Claim::has_lost(party)) return Progress::Nothing;
   if (party.sends_ && party.element_ == nullptr) {
@@ -205,7 +209,7 @@ void ChannelCore::cancel() noexcept {
   {
     Section section(*this);
     closed_ = cancelled_ = true;
-    section.discard_buffer();
+    section.drop_all();
     refuse_all(senders_, section);
     refuse_all(receivers_, section);
   }

@@ -122,8 +122,11 @@ class Party : public RingNode<Party> {
     if (loan_ != nullptr) std::exchange(loan_, nullptr)->borrower_ = nullptr;
   }
 
-  void* element_ = nullptr;  // A sender's: lent, or in `optional_`. Null if moving it there threw.
-  bool element_is_lent_ = false;
+  /// A sender's element: the caller's, or the one in `optional_`.
+  void offer(void* element, bool is_lent) noexcept {
+    element_ = element;
+    element_is_lent_ = is_lent;
+  }
 
  private:
   friend class ChannelCore;
@@ -137,17 +140,21 @@ class Party : public RingNode<Party> {
   void return_guarded_loan() noexcept;
   void wake() noexcept;
 
-  ChannelCore* channel_;
-  Shared* owner_;
-  void* optional_;    // A std::optional of the element's type.
+  // The null pointers lie together, apart from the flags: zeroing an odd span takes overlapping stores, which stall
+  // the loads that follow.
   Ref<Shared> kept_;  // `owner_`, once it has been moved, been queued or outlived its loan.
-  Loan* loan_ = nullptr;
   Wait* wait_ = nullptr;
   Clause* clause_ = nullptr;
   std::exception_ptr error_;
+  Loan* loan_ = nullptr;
+  void* element_ = nullptr;  // A sender's. Null if moving it into `optional_` threw.
+  ChannelCore* channel_;
+  Shared* owner_;
+  void* optional_;  // A std::optional of the element's type.
   Status status_ = Status::Pending;
   bool sends_;
   bool queued_ = false;
+  bool element_is_lent_ = false;
   bool loan_is_guarded_ = false;
 };
 
@@ -157,14 +164,11 @@ class Sender : public Party {
   using Value = void;
 
   /// For poll().
-  Sender(const ChannelRef& channel, T& element) : Party(channel, true, &own_) {
-    element_ = std::addressof(element);
-    element_is_lent_ = true;
-  }
+  Sender(const ChannelRef& channel, T& element) : Party(channel, true, &own_) { offer(std::addressof(element), true); }
   Sender(const ChannelRef& channel, Lent<T>& lent) : Sender(channel, lent.element) { borrow(lent); }
   template <class U>
   Sender(const ChannelRef& channel, U&& value, Loan& loan) : Party(channel, true, &own_) {
-    element_ = std::addressof(own_.emplace(std::forward<U>(value)));
+    offer(std::addressof(own_.emplace(std::forward<U>(value))), false);
     borrow(loan);
   }
   Sender(Sender&& other) noexcept : Party(other, &own_) { take_over(other); }
@@ -188,13 +192,16 @@ class Receiver : public Party {
   ~Receiver() { return_loan(); }
 
   Result<Value> take(const Coroutine& waiter) {
-    if (!has_met()) [[unlikely]] {
-      if (const Result<> refused = refusal(waiter); !refused.ok()) return Result<Value>::from_error(refused);
-    }
-    return Result<Value>::success(std::move(received_));
+    // Not the optional as a whole: one wide load of two fresh narrow stores stalls.
+    return has_met() ? Result<Value>::success(std::in_place, std::move(*received_)) : end_or_error(waiter);
   }
 
  private:
+  Result<Value> end_or_error(const Coroutine& waiter) const noexcept {
+    const Result<> refused = refusal(waiter);
+    return refused.ok() ? Result<Value>::success() : Result<Value>::from_error(refused);
+  }
+
   std::optional<T> received_;
 };
 
