@@ -1,0 +1,67 @@
+#include <memory>
+
+#include "harness.hpp"
+
+namespace weft {
+namespace {
+
+using namespace support;
+
+struct RequestId : ContextElement {
+  explicit RequestId(int number) : value(number) {}
+  int value;
+};
+
+TEST(Context, TheRightSideWinsAndNeitherSideChanges) {
+  const Context left = Name("left") + RequestId(1) + Dispatchers::IO;
+  const Context both = left + (Dispatchers::Default + Name("right"));
+  EXPECT_EQ(both.get<Name>()->value, "right");
+  EXPECT_EQ(both.get<RequestId>()->value, 1);
+  EXPECT_EQ(both.get<Dispatcher>(), Dispatchers::Default);
+  EXPECT_EQ(left.get<Name>()->value, "left");
+  EXPECT_EQ(left.get<Dispatcher>(), Dispatchers::IO);
+}
+
+TEST(Context, ACopySharesItsElements) {
+  const Context original = Name("n") + RequestId(1);
+  EXPECT_EQ((original + Dispatchers::IO).get<Name>(), original.get<Name>());
+}
+
+TEST(Context, MinusRemovesOnePart) {
+  const Context all = Name("n") + RequestId(1) + Dispatchers::IO;
+  EXPECT_EQ(all.minus<Name>().get<Name>(), nullptr);
+  EXPECT_EQ(all.minus<Name>().minus<Name>().get<RequestId>()->value, 1);
+  EXPECT_FALSE(all.minus<Dispatcher>().get<Dispatcher>());
+  EXPECT_TRUE(all.minus<Name>().minus<RequestId>().minus<Dispatcher>().empty());
+}
+
+TEST(Context, FoldVisitsElementsInOrderAndTheDispatcherLast) {
+  const Context context = Dispatchers::IO + Name("old") + RequestId(1) + Name("new");
+  const auto describe = [](std::string text, const Context& part) {
+    if (const Name* name = part.get<Name>()) return text += name->value + " ";
+    return text += part.get<Dispatcher>() ? "dispatcher" : "id ";
+  };
+  EXPECT_EQ(context.fold(std::string(), describe), "id new dispatcher");
+}
+
+TEST(Context, IsInheritedAndOverriddenByChildren) {
+  run(Name("parent") + RequestId(1), [](Scope& scope) -> Task<> {
+    const Context own = co_await current_context();
+    EXPECT_EQ(own.get<Job>(), scope.job());
+    Context childs;
+    const Job child = scope.launch(RequestId(2), Body([&](Scope&) -> Task<> { childs = co_await current_context(); }));
+    co_await child.join();
+    EXPECT_EQ(childs.get<Name>()->value, "parent");
+    EXPECT_EQ(childs.get<RequestId>()->value, 2);
+    EXPECT_EQ(childs.get<Dispatcher>(), own.get<Dispatcher>());
+    EXPECT_EQ(childs.get<Job>(), child);
+  });
+}
+
+TEST(Context, OfGlobalScopeIsDefaultAlone) {
+  EXPECT_EQ(global_scope().context().get<Dispatcher>(), Dispatchers::Default);
+  EXPECT_TRUE(global_scope().context().minus<Dispatcher>().empty());
+}
+
+}  // namespace
+}  // namespace weft
