@@ -62,6 +62,15 @@ void LimitedDispatcher::dispatch_as(DispatchedTask& task, Placement placement) {
   std::rethrow_exception(refusal);
 }
 
+// Holding a thread of the dispatcher below is not holding one of this view's places, unless that has no other.
+bool LimitedDispatcher::is_held_by_this_thread() const noexcept {
+  for (const DispatcherBase* below = inner(); below != nullptr; below = below->inner()) {
+    const auto* view = dynamic_cast<const LimitedDispatcher*>(below);
+    if (view != nullptr && view->limit_ == 1 && RunMarker::is_running(*view)) return true;
+  }
+  return DispatcherBase::is_held_by_this_thread();  // NOLINT(bugprone-parent-virtual-call)
+}
+
 DispatchedTask* LimitedDispatcher::next_or_end() noexcept {
   const SpinGuard guard(lock_);
   DispatchedTask* task = queue_.pop();

@@ -16,10 +16,7 @@ class LimitedDispatcher : public Interceptor {
   void dispatch(DispatchedTask& task) final { dispatch_as(task, Placement::Child); }
   void dispatch_as(DispatchedTask& task, Placement placement) final;
 
-  // Holding a thread of the dispatcher below is not holding one of this view's places.
-  bool is_held_by_this_thread() const noexcept final {
-    return DispatcherBase::is_held_by_this_thread();  // NOLINT(bugprone-parent-virtual-call)
-  }
+  bool is_held_by_this_thread() const noexcept final;
 
  private:
   class Runner;

@@ -2,6 +2,8 @@
 #include <optional>
 #include <weft/job/job_core.hpp>
 
+#include "dispatch/inline_queue.hpp"
+
 namespace weft::detail {
 
 // On the way up, each job is kept alive by the failing one, which cannot complete before this returns.
@@ -43,6 +45,15 @@ bool JobCore::mark_cancelled(const std::exception_ptr& failure, std::uint32_t re
 
 // Depth first with no stack: the way back is the parent pointers, and each job on the path is retained.
 void JobCore::spread_cancellation() noexcept {
+  // ~OwnedScope on top of this walk would wait for jobs that it has yet to reach. So coroutines that need no dispatch
+  // run after it, and a cancellation handler counts as its coroutine.
+  std::optional<InlineQueue> resumed;
+  std::optional<RunMarker> marker;
+  if (is(Owned)) [[unlikely]] {
+    resumed.emplace();
+    const SpinGuard guard(lock_);
+    marker.emplace(nullptr, is(Completed) ? nullptr : claims());
+  }
   for (JobCore* job = this;;) {
     if (JobCore* child = job->mark_next_child()) {
       job = child;
