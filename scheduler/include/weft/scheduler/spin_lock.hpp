@@ -19,10 +19,14 @@ inline void cpu_relax() noexcept {
 class SpinLock {
  public:
   void lock() noexcept {
-    race_point();
-    if (held_.exchange(true, std::memory_order_acquire)) [[unlikely]] {  // Pairs with unlock().
+    if (!try_lock()) [[unlikely]] {
       lock_contended();
     }
+  }
+
+  bool try_lock() noexcept {
+    race_point();
+    return !held_.exchange(true, std::memory_order_acquire);  // Pairs with unlock().
   }
 
   void unlock() noexcept {
