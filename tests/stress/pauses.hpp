@@ -1,0 +1,16 @@
+#pragma once
+
+#include "random.hpp"
+
+namespace stress {
+
+/// Makes weft's race points pause now and then. Call it before any thread starts.
+void install_pauses();
+
+/// Picks how often they do, from never to every few times.
+void vary_pauses(Random& random);
+
+/// Holds the thread for a moment: it spins, yields or sleeps.
+void pause(Random& random);
+
+}  // namespace stress
