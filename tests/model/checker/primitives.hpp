@@ -52,6 +52,11 @@ class Atomic {
     return compare_exchange(expected, value, true, order, failure, site);
   }
 
+  operator T() const { return load(); }
+  Atomic& operator=(T value) { return store(value), *this; }
+  T operator++() { return fetch_add(1) + 1; }
+  T operator--() { return fetch_sub(1) - 1; }
+
   /// Stands for a spin loop, which would make a search endless.
   void block_while(T value, Site site = Site::current()) const {
     while (cell_.peek() == encode(value)) cell_.await_write(site);
