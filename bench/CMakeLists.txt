@@ -3,6 +3,7 @@ weft_require(benchmark)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(weft-bench ${sources})
 target_link_libraries(weft-bench PRIVATE weft::weft benchmark::benchmark)
+set_target_properties(weft-bench PROPERTIES UNITY_BUILD OFF)  # Its files use the same names.
 weft_warnings(weft-bench)
 
 find_package(TBB QUIET)

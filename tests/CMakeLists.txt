@@ -1,6 +1,10 @@
 include(GoogleTest)
 weft_require(GTest)
 
+# One translation unit for each program: most of a test file's compile time is the headers that all of them include.
+set(CMAKE_UNITY_BUILD ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
 # weft_gtest(<target> <source>...): a GoogleTest program, each of whose tests is a CTest test.
 # Its sources can include "support/...".
 function(weft_gtest target)
@@ -14,6 +18,9 @@ endfunction()
 add_subdirectory(unit)
 add_subdirectory(conformance)
 add_subdirectory(model)
+if(TARGET weft-model-checks)
+  set_target_properties(weft-model-checks PROPERTIES UNITY_BUILD OFF)
+endif()
 add_subdirectory(stress)
 add_subdirectory(faults)
 add_subdirectory(package)

@@ -1,8 +1,9 @@
 weft_gtest(weft-fault-tests
   allocation_test.cpp
-  failing_allocator.cpp
+  no_object_pool.cpp
   thread_start_test.cpp
-  throwing_callback_test.cpp)
+  throwing_callback_test.cpp
+  ../unit/support/allocations.cpp)
 if(CMAKE_CXX_COMPILER_ID MATCHES "Clang" AND CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
   target_link_options(weft-fault-tests PRIVATE -fno-sanitize-link-c++-runtime)  # It has an operator new of its own.
 endif()

@@ -8,7 +8,7 @@
 #include <vector>
 #include <weft/weft.hpp>
 
-#include "failing_allocator.hpp"
+#include "support/allocations.hpp"
 #include "support/helpers.hpp"
 
 namespace weft {

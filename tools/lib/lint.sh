@@ -48,15 +48,25 @@ lint_python() {
   mypy --cache-dir build/mypy --check-untyped-defs "${files[@]}"
 }
 
-# Headers are checked through the sources that include them.
+# Most of clang-tidy's time goes to system headers, so it reads each target as one translation unit. Headers are checked
+# through the sources that include them.
 lint_tidy() {
   need_programs "$clang_tidy"
   need_build_tools libtbb-dev
-  cmake --preset release >/dev/null
+  rm -rf build/lint
+  cmake --preset release -B build/lint -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 >/dev/null
   say "clang-tidy"
-  # Without carets Clang does not count the warnings it hid in system headers; clang-tidy still prints its own.
-  sources '*.cpp' |
-    xargs -0 -r -n 1 -P "$(cpu_count)" "$clang_tidy" -p build/release --quiet --extra-arg=-fno-caret-diagnostics
+  local units file
+  # Not the manual's snippets, nor the second copies of the library.
+  mapfile -d '' units < <(find build/lint -name 'unity_*.cxx' -not -path '*/page_*' \
+    -not -path '*/weft_checked_copy.dir/*' -not -path '*_with_race_points.dir/*' -print0)
+  {
+    printf '%s\0' "${units[@]}"
+    sources '*.cpp' | while IFS= read -r -d '' file; do
+      grep -qF "/$file\"" "${units[@]}" || printf '%s\0' "$file"
+    done
+    # Without carets Clang does not count the warnings it hid in system headers; clang-tidy still prints its own.
+  } | xargs -0 -n 1 -P "$(cpu_count)" "$clang_tidy" -p build/lint --quiet --extra-arg=-fno-caret-diagnostics
 }
 
 # The quick checks come first, so that a slip is reported early.

@@ -5,7 +5,7 @@
 
 namespace weft::detail {
 
-/// Runs at most `limit` tasks at once on another dispatcher, started first in first out.
+/// Runs at most `limit` tasks at once on another dispatcher. The rest wait, first in first out.
 ///
 /// Invariant, under the lock: tasks are queued only while all `limit` runners exist, and a runner ends only when the
 /// queue is empty. The lock also orders one task's writes before the next one's start.

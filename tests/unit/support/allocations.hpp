@@ -1,5 +1,5 @@
-// Counts the calls of operator new and delete. A program that uses this links allocations.cpp, which replaces them,
-// and is not built with AddressSanitizer, under which weft pools nothing.
+// Counts the calls of operator new and delete, and makes them fail. A program that uses this links allocations.cpp,
+// which replaces them. Under AddressSanitizer weft pools nothing, so the counts say little there.
 #pragma once
 
 #include <cstdint>
@@ -19,6 +19,18 @@ class NoMemory {
   NoMemory(const NoMemory&) = delete;
   NoMemory& operator=(const NoMemory&) = delete;
   ~NoMemory();
+};
+
+/// While it lives, the nth allocation in the process fails, counting from 1; with `and_later`, so do all after it.
+class FailingAllocations {
+ public:
+  FailingAllocations(std::int64_t nth, bool and_later);
+  FailingAllocations(const FailingAllocations&) = delete;
+  FailingAllocations& operator=(const FailingAllocations&) = delete;
+  ~FailingAllocations();
+
+  /// Whether one has failed since the last of these was made.
+  static bool any_failed();
 };
 
 }  // namespace weft::support

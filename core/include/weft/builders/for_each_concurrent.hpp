@@ -85,7 +85,8 @@ struct ForEachBlock {
 }  // namespace detail
 
 /// Awaited: calls `function(item)` for each item, in children of which at most `limit` run at once, and awaits what it
-/// returns if that is awaitable. Items are read in order, as they are needed; an lvalue range is borrowed. The first
+/// returns if that is awaitable. Items are read in order, as they are needed, under a lock, so reading one
+/// should not block; an lvalue range is borrowed. The first
 /// failure cancels the rest, and is thrown when all have ended. Throws std::invalid_argument for a limit of zero.
 template <std::ranges::input_range R, class F>
 auto for_each_concurrent(R&& range, std::size_t limit, F function) {

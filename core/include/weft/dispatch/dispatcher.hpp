@@ -79,8 +79,8 @@ class Dispatcher {
   template <std::invocable F>
   void dispatch(F&& callable) const;
 
-  /// A view that runs at most `limit` tasks at once, started in the order in which they came. With 1, each task sees
-  /// the last one's writes. Throws std::invalid_argument for zero.
+  /// A view that runs at most `limit` tasks at once; the rest wait in the order in which they came. With 1, each task
+  /// sees the last one's writes. Throws std::invalid_argument for zero.
   [[nodiscard]] Dispatcher limited_parallelism(std::size_t limit) const;
 
   bool is_dispatch_needed() const { return base_->is_dispatch_needed(); }
