@@ -1,14 +1,9 @@
-weft_gtest(weft-fault-tests
-  allocation_test.cpp
-  no_object_pool.cpp
-  thread_start_test.cpp
-  throwing_callback_test.cpp
-  ../unit/support/allocations.cpp)
-if(CMAKE_CXX_COMPILER_ID MATCHES "Clang" AND CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
-  target_link_options(weft-fault-tests PRIVATE -fno-sanitize-link-c++-runtime)  # It has an operator new of its own.
-endif()
+weft_gtest(weft-fault-tests exit_test.cpp shutdown_test.cpp thread_start_test.cpp throwing_callback_test.cpp)
 
-weft_gtest(weft-shutdown-tests exit_test.cpp shutdown_test.cpp)
+# It replaces operator new, which ThreadSanitizer's runtime does not allow.
+if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
+  weft_gtest(weft-allocation-fault-tests allocation_test.cpp no_object_pool.cpp ../unit/support/allocations.cpp)
+endif()
 
 add_executable(weft-limits limits.cpp)
 target_link_libraries(weft-limits PRIVATE weft::weft)
