@@ -27,6 +27,7 @@ class Claims::Ticket final : public DispatchedTask, public RingNode<Ticket>, pub
 
   /// Only while linked.
   bool waits_for_this_thread() const noexcept {
+    if (on_its_way != nullptr) return false;
     return dispatcher != nullptr ? dispatcher->is_held_by_this_thread() : thread == std::this_thread::get_id();
   }
 
@@ -34,6 +35,9 @@ class Claims::Ticket final : public DispatchedTask, public RingNode<Ticket>, pub
   DispatchedContinuation& coroutine;
   const DispatcherBase* const dispatcher;
   const std::thread::id thread = std::this_thread::get_id();
+  /// Until the dispatcher has accepted it: a flag of the sender's, set if it is redeemed. The destructor must not claim
+  /// it yet, or the owner, which may hold the dispatcher's queue, could be gone before it arrives.
+  bool* on_its_way = nullptr;
 
  private:
   DispatchedContinuation* redeem() noexcept {
@@ -43,25 +47,35 @@ class Claims::Ticket final : public DispatchedTask, public RingNode<Ticket>, pub
 };
 
 void Claims::dispatch(DispatchedContinuation& coroutine, DispatcherBase* dispatcher, Placement placement) {
-  auto* ticket = new Ticket(*this, coroutine, dispatcher);
+  const Ref keep(this);  // Once queued, the coroutine may end, and its scope with it.
+  auto* const ticket = new Ticket(*this, coroutine, dispatcher);
+  bool redeemed = false;
+  if (dispatcher != nullptr) ticket->on_its_way = &redeemed;
   {
     const std::lock_guard lock(mutex_);
     tickets_.push_back(*ticket);
   }
-  parker.unpark();
   if (dispatcher == nullptr) return InlineQueue::run(*ticket);
   try {
     dispatcher->dispatch_as(*ticket, placement);
   } catch (...) {
     const std::unique_ptr<Ticket> refused(ticket);
-    if (claim(*ticket) != nullptr) throw;
+    claim(*ticket);
+    throw;
   }
+  {
+    const std::lock_guard lock(mutex_);
+    if (redeemed) return;
+    ticket->on_its_way = nullptr;
+  }
+  parker.unpark();
 }
 
 DispatchedContinuation* Claims::claim(Ticket& ticket) noexcept {
   const std::lock_guard lock(mutex_);
   if (!ticket.is_linked()) return nullptr;
   tickets_.remove(ticket);
+  if (ticket.on_its_way != nullptr) *ticket.on_its_way = true;
   return &ticket.coroutine;
 }
 
