@@ -38,6 +38,16 @@ TEST(UnlikeKotlin, ALateValueIsKeptUnlessTheTimerCancelledAnActiveChild) {
   EXPECT_EQ(with_child_for(1h), std::nullopt);
 }
 
+TEST(UnlikeKotlin, AValueIsKeptIfTheTimerFindsOnlyChildrenThatWereCancelledAlready) {
+  TimedLog log;
+  const auto value = run_test(with_timeout_or_null(2ms, [&](Scope& scope) {
+    scope.launch(Start::Undispatched, linger(log, "child", 3ms)).cancel();
+    return 7;
+  }));
+  EXPECT_EQ(value, 7);
+  EXPECT_THAT(log.lines(), ElementsAre("child@3"));
+}
+
 TEST(UnlikeKotlin, AFreeLockIsRefusedToACancelledCoroutine) {
   Mutex mutex;
   Semaphore semaphore(1);

@@ -103,6 +103,29 @@ TEST(OwnedScope, MayBeDestroyedByAJoinerThatCancellingItResumesInline) {
   EXPECT_THAT(log.lines(), ElementsAre("first", "second", "destroyed"));
 }
 
+TEST(OwnedScope, WaitsUntilItsDispatcherHasAcceptedAResumption) {
+  struct Mailbox final : DispatcherBase {
+    void dispatch(DispatchedTask& task) override {
+      entered = true;
+      std::this_thread::sleep_for(5ms);  // Only widens the gap: the test passes however long this takes.
+      queued = &task;
+    }
+    bool runs_on_this_thread() const noexcept override { return std::this_thread::get_id() == reader; }
+
+    std::thread::id reader = std::this_thread::get_id();
+    std::atomic<bool> entered = false;
+    std::atomic<DispatchedTask*> queued = nullptr;
+  };
+  const Dispatcher dispatcher = make_dispatcher<Mailbox>();
+  auto& mailbox = static_cast<Mailbox&>(dispatcher.base());
+  std::optional<OwnedScope> scope(dispatcher);
+  const std::jthread launcher([copy = Scope(*scope)] { copy.launch([] { ADD_FAILURE(); }); });
+  spin_until([&] { return mailbox.entered.load(); });
+  scope.reset();
+  ASSERT_NE(mailbox.queued, nullptr);
+  mailbox.queued.load()->run();  // It is stale, and does nothing.
+}
+
 TEST(OwnedScope, MayOutliveItsLoopOrItsPool) {
   const UnhandledLog unhandled;
   Log log;

@@ -49,7 +49,7 @@ TEST(RealThreads, ALeftoverOnARealPoolEndsWithTheTest) {
 }
 
 TEST(RealThreads, WaitForThreadsLetsOneCallBack) {
-  const CompletableDeferred<int> answer;
+  CompletableDeferred<int> answer;
   std::latch waiting(1);
   const std::jthread thread([&] {
     waiting.wait();
@@ -71,6 +71,7 @@ TEST(RealThreads, MayDispatchWhileTheTestRuns) {
   constexpr int kEach = 500;
   std::array<int, 3> next{};
   std::vector<std::jthread> threads;
+  threads.reserve(next.size());
   test::TestScheduler scheduler({.wait_for_threads = true});
   const std::array<CompletableDeferred<>, 3> done;
   for (std::size_t t = 0; t < next.size(); ++t) {
