@@ -10,7 +10,12 @@ namespace weft::detail {
 /// may destroy the channel.
 class ChannelCore::Section {
  public:
-  explicit Section(ChannelCore& channel) noexcept : channel_(channel) { channel.lock_.lock(); }
+  explicit Section(ChannelCore& channel) noexcept : channel_(channel) {
+    if (!channel.lock_.try_lock()) [[unlikely]] {
+      channel.lock_contended();
+    }
+    channel.turns_.store(channel.turns_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+  }
   Section(const Section&) = delete;
   Section& operator=(const Section&) = delete;
 
@@ -48,6 +53,20 @@ class ChannelCore::Section {
   Ring<Party> settled_;
   Ref<ChannelCore> kept_;
 };
+
+// Each change of hands moves the lock, the cells and the waiters to another core, which costs more than several
+// operations. So if the channel is in constant use, stand aside for some microseconds and let that run go on.
+[[gnu::noinline]] void ChannelCore::lock_contended() noexcept {
+  constexpr int kPausesToWatch = 32;
+  constexpr std::uint32_t kConstantUse = 4;
+  constexpr int kPausesAside = 256;
+  const std::uint32_t before = turns_.load(std::memory_order_relaxed);
+  for (int i = 0; i < kPausesToWatch; ++i) cpu_relax();
+  if (turns_.load(std::memory_order_relaxed) - before >= kConstantUse) {
+    for (int i = 0; i < kPausesAside; ++i) cpu_relax();
+  }
+  lock_.lock();
+}
 
 inline ChannelCore::Progress ChannelCore::enqueue(Ring<Party>& parties, Party& party) noexcept {
   party.keep_channel();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <exception>
 #include <weft/job/job_core.hpp>
@@ -49,6 +50,7 @@ class ChannelCore final : public Shared {
   class Section;
   using Status = Party::Status;
 
+  void lock_contended() noexcept;
   Progress send_to_buffer(Party& sender, Section& section) noexcept;
   Progress receive_from_buffer(Party& receiver, Section& section) noexcept;
   Progress refuse(Party& party) noexcept;
@@ -64,6 +66,7 @@ class ChannelCore final : public Shared {
   mutable SpinLock lock_;
   bool closed_ = false;
   bool cancelled_ = false;
+  std::atomic<std::uint32_t> turns_{0};  // Counts sections. Relaxed: it is read without the lock only as a hint.
   Ring<Party> senders_;
   Ring<Party> receivers_;
   ElementQueue buffer_;

@@ -38,9 +38,7 @@ void Choice::set_timer() noexcept {
   } catch (...) {
     calls_.fetch_sub(1, std::memory_order_acq_rel);
     failure_ = std::current_exception();
-    if (try_decide(nullptr)) {
-      conclude();
-    }
+    if (try_decide(nullptr)) conclude();
   }
 }
 
