@@ -31,12 +31,13 @@ class [[nodiscard]] Claim {
   // Only for a party that is claimed.
 
   static bool has_lost(const Party& party) noexcept {
-    return party.clause_ != nullptr && choice_of(party)->is_decided();
+    const Choice* choice = choice_of(party);
+    return choice != nullptr && choice->is_decided();
   }
 
   static void settle(Party& party, Party::Status status) noexcept {
     party.status_ = status;
-    if (party.clause_ != nullptr) choice_of(party)->decide(party.clause_);
+    if (Choice* choice = choice_of(party)) choice->decide(party.clause_);
   }
 
  private:
