@@ -97,8 +97,8 @@ TEST(Element, IsAlignedInTheBuffer) {
 /// Its move constructor throws while `*jammed`.
 struct Fragile {
   Fragile(int number, const bool& jam) : value(number), jammed(&jam) {}
-  Fragile(Fragile&& other)
-      : value(other.value), jammed(other.jammed) {  // NOLINT(performance-noexcept-move-constructor)
+  // NOLINTNEXTLINE(performance-noexcept-move-constructor)
+  Fragile(Fragile&& other) : value(other.value), jammed(other.jammed) {
     if (*jammed) throw Boom("jammed");
     other.value = 0;
   }
@@ -193,8 +193,8 @@ TEST(Destructor, MayUseTheChannelOnEveryPath) {
     int closed = 0;
     const std::function<void()> look = [&] { ++(channel.is_closed() ? closed : open); };
     Parting element(look);
-    for (int i = 0; i < 3; ++i)
-      channel.try_send(std::move(element));  // NOLINT(bugprone-use-after-move,performance-move-const-arg)
+    // NOLINTNEXTLINE(bugprone-use-after-move,performance-move-const-arg)
+    for (int i = 0; i < 3; ++i) channel.try_send(std::move(element));
     EXPECT_EQ(open, capacity.overflow() == Overflow::Suspend ? 0 : 1);
     open = 0;
     EXPECT_TRUE(channel.try_receive().value);
