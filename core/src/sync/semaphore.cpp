@@ -10,9 +10,9 @@ namespace detail {
 ///
 /// It lives until its Semaphore is gone and every permit is back. A waiter needs no claim of its own on it: until the
 /// waiter is withdrawn, either others hold all the permits or it has been granted one.
-class Permits : public Pooled {
+class PermitSource : public Pooled {
  public:
-  explicit Permits(std::size_t count) noexcept : count_(count), free_(count) {}
+  explicit PermitSource(std::size_t count) noexcept : count_(count), free_(count) {}
 
   /// False if none is free. `waiter`, if there is one, has then been queued.
   bool acquire(PermitWait* waiter) noexcept {
@@ -67,7 +67,7 @@ class Permits : public Pooled {
   Ring<PermitWait> waiters_;
 };
 
-void release_permit(Permits& permits) noexcept { permits.release(); }
+void release_permit(PermitSource& permits) noexcept { permits.release(); }
 
 bool PermitWait::start(Frame& caller) {
   bind(caller);
@@ -85,7 +85,7 @@ Semaphore::Semaphore(std::ptrdiff_t permits) {
   if (permits < 1) {
     throw std::invalid_argument("weft: a Semaphore needs at least 1 permit, not " + std::to_string(permits));
   }
-  permits_ = new detail::Permits(static_cast<std::size_t>(permits));
+  permits_ = new detail::PermitSource(static_cast<std::size_t>(permits));
 }
 
 Semaphore::~Semaphore() { permits_->disown(); }

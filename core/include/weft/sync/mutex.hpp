@@ -12,7 +12,7 @@ class [[nodiscard("the mutex is unlocked as soon as this is destroyed")]] MutexG
   /// Holds none.
   MutexGuard() = default;
   /// For weft's own use.
-  explicit MutexGuard(detail::Permits& permits) noexcept : permit_(permits) {}
+  explicit MutexGuard(detail::PermitSource& permits) noexcept : permit_(permits) {}
   explicit MutexGuard(Permit permit) noexcept : permit_(std::move(permit)) {}
 
   /// Unlocks now, if it is still held.

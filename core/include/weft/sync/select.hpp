@@ -118,6 +118,8 @@ Case<Kind, Handler> make_case(Handler handler, Args&&... args) {
   return Case<Kind, Handler>(std::in_place, std::move(handler), std::forward<Args>(args)...);
 }
 
+WEFT_BEGIN_COROUTINE_TEMPLATES
+
 /// Gives the result of the winner's handler.
 template <class T, class... Cases>
 class [[nodiscard]] Select final : public Operation<T>, Choice {
@@ -184,6 +186,8 @@ class [[nodiscard]] Select final : public Operation<T>, Choice {
   std::tuple<Cases...> cases_;
   std::array<Clause*, sizeof...(Cases)> clauses_{};
 };
+
+WEFT_END_COROUTINE_TEMPLATES
 
 template <class C>
 using CaseValue = typename ValueOfReturned<typename C::Returned>::type;

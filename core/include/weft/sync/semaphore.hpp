@@ -11,9 +11,9 @@
 namespace weft {
 namespace detail {
 
-class Permits;
+class PermitSource;
 
-void release_permit(Permits& permits) noexcept;
+void release_permit(PermitSource& permits) noexcept;
 
 /// A place in the queue of a Semaphore or a Mutex.
 class PermitWait : public Wait, public RingNode<PermitWait> {
@@ -21,7 +21,7 @@ class PermitWait : public Wait, public RingNode<PermitWait> {
   bool start(Frame& caller);
 
  protected:
-  explicit PermitWait(Permits& permits) noexcept : permits_(&permits) {}
+  explicit PermitWait(PermitSource& permits) noexcept : permits_(&permits) {}
   PermitWait(PermitWait&&) noexcept = default;
   ~PermitWait() = default;
 
@@ -34,10 +34,10 @@ class PermitWait : public Wait, public RingNode<PermitWait> {
     return granted_;
   }
 
-  Permits* permits_;
+  PermitSource* permits_;
 
  private:
-  friend class Permits;
+  friend class PermitSource;
 
   bool withdraw() noexcept final;
 
@@ -47,7 +47,7 @@ class PermitWait : public Wait, public RingNode<PermitWait> {
 template <class Guard>
 class [[nodiscard]] Acquire final : public Operation<Guard>, public PermitWait {
  public:
-  explicit Acquire(Permits& permits) noexcept : PermitWait(permits) {}
+  explicit Acquire(PermitSource& permits) noexcept : PermitWait(permits) {}
 
   Result<Guard> finish() noexcept {
     return keep_permit() ? Result<Guard>::success(*permits_) : Result<Guard>::cancelled();
@@ -62,7 +62,7 @@ class [[nodiscard("the permit goes back as soon as this is destroyed")]] Permit 
   /// Holds none.
   Permit() = default;
   /// For weft's own use.
-  explicit Permit(detail::Permits& permits) noexcept : permits_(&permits) {}
+  explicit Permit(detail::PermitSource& permits) noexcept : permits_(&permits) {}
   Permit(Permit&& other) noexcept : permits_(std::exchange(other.permits_, nullptr)) {}
   Permit& operator=(Permit other) noexcept {
     std::swap(permits_, other.permits_);
@@ -78,7 +78,7 @@ class [[nodiscard("the permit goes back as soon as this is destroyed")]] Permit 
   explicit operator bool() const noexcept { return permits_ != nullptr; }
 
  private:
-  detail::Permits* permits_ = nullptr;
+  detail::PermitSource* permits_ = nullptr;
 };
 
 /// Lets a limited number of coroutines in at once, in the order they came. Any thread may use it.
@@ -105,7 +105,7 @@ class Semaphore {
  private:
   friend class Mutex;
 
-  detail::Permits* permits_;
+  detail::PermitSource* permits_;
 };
 
 }  // namespace weft
