@@ -1,11 +1,7 @@
 weft_require(benchmark)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_executable(weft-bench ${sources})
-target_link_libraries(weft-bench PRIVATE weft::weft benchmark::benchmark)
-set_target_properties(weft-bench PROPERTIES UNITY_BUILD OFF)  # Its files use the same names.
-weft_warnings(weft-bench)
-
+# Rows run in this order. Those that report peak memory come first, before others have left any behind.
+add_executable(weft-bench main.cpp harness.cpp fork_join.cpp)
 find_package(TBB QUIET)
 if(TBB_FOUND)
   target_sources(weft-bench PRIVATE peers/tbb.cpp)
@@ -13,6 +9,11 @@ if(TBB_FOUND)
 else()
   message(STATUS "weft: oneTBB was not found, so weft-bench leaves out its rows")
 endif()
+target_sources(weft-bench PRIVATE continuation.cpp dispatch.cpp sync.cpp idle.cpp jobs.cpp)
+
+target_link_libraries(weft-bench PRIVATE weft::weft benchmark::benchmark)
+set_target_properties(weft-bench PROPERTIES UNITY_BUILD OFF)  # Its files use the same names.
+weft_warnings(weft-bench)
 
 if(WEFT_BUILD_TESTS)
   # One round of every row: each checks its own result.
