@@ -83,6 +83,7 @@ TEST(Race, GivesTheFirstValueOnceTheLosersHaveEnded) {
   EXPECT_THAT(log.lines(), ElementsAre("loser@7", "2@7"));
 }
 
+// asio 900, the hidden error.
 TEST(Race, AnImmediateThrowIsNotHiddenByALongWait) {
   test::TestScheduler scheduler;
   EXPECT_THROW(scheduler.run(race(fail_after(0s), delay(1h))), Boom);

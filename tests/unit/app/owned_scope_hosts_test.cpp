@@ -139,6 +139,7 @@ TEST_P(OwnerOn, OutlivesCleanupThatWaitsInEveryWay) {
   EXPECT_EQ(log_.lines().back(), "owner gone");
 }
 
+// qcoro 177, the dangling owner.
 TEST_P(OwnerOn, IsNotTouchedByAResumptionThatWasQueued) {
   GetParam().run([&](Context context) -> Task<> {
     auto owner = std::make_unique<Owner>(log_, context);

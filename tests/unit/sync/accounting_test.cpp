@@ -1,4 +1,5 @@
 // On the real pool, with waiters cancelled and timed out at random, no element and no permit is lost or doubled.
+// The lost element of kotlinx.coroutines 4337 and tokio 5947.
 // WEFT_TEST_ELEMENTS sets how many go through each test.
 #include <array>
 #include <cstdlib>
