@@ -170,6 +170,7 @@ inline ChannelCore::Progress ChannelCore::receive_from_buffer(Party& receiver, S
 [[gnu::flatten]] ChannelCore::Progress ChannelCore::receive(Party& receiver, bool may_wait) noexcept {
   Section section(*this);
   if (buffer_.size() != 0) return receive_from_buffer(receiver, section);
+  if (cancelled_) return refuse(receiver);
   for (Party* next = senders_.front(); next != nullptr;) {
     Party& sender = *std::exchange(next, senders_.after(*next));
     if (Claim::of_same_select(receiver, sender)) continue;
@@ -208,18 +209,25 @@ bool ChannelCore::withdraw(Party& party) noexcept {
   return Progress::Settled;
 }
 
-void ChannelCore::refuse_all(Ring<Party>& parties, Section& section) noexcept {
-  while (Party* party = parties.front()) {
+// One at a time: a party that runs inline may cancel one further on, and wait for it. None joins a closed channel.
+void ChannelCore::refuse_all(Ring<Party>& parties) noexcept {
+  for (;;) {
+    Section section(*this);
+    Party* party = parties.front();
+    if (party == nullptr) return;
     dequeue(parties, *party);
     if (refuse(*party) == Progress::Settled) section.wake(*party);
   }
 }
 
 bool ChannelCore::close(std::exception_ptr error) noexcept {
-  Section section(*this);
-  if (std::exchange(closed_, true)) return false;
-  error_ = std::move(error);
-  refuse_all(receivers_, section);
+  const Ref keep(this);
+  {
+    const SpinGuard guard(lock_);
+    if (std::exchange(closed_, true)) return false;
+    error_ = std::move(error);
+  }
+  refuse_all(receivers_);
   return true;
 }
 
@@ -229,9 +237,9 @@ void ChannelCore::cancel() noexcept {
     Section section(*this);
     closed_ = cancelled_ = true;
     section.drop_all();
-    refuse_all(senders_, section);
-    refuse_all(receivers_, section);
   }
+  refuse_all(senders_);
+  refuse_all(receivers_);
   if (producer_) producer_->cancel();
 }
 

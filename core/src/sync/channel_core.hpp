@@ -13,7 +13,7 @@ namespace weft::detail {
 /// What a channel's handles share, all under `lock_`.
 ///
 ///   open ──close──▶ closed       no new sends; the buffer and the waiting senders can still be received
-///   either ──cancel──▶ cancelled   closed, with nothing buffered and no sender waiting
+///   either ──cancel──▶ cancelled   closed, with nothing buffered and nothing more to receive
 ///
 /// Receivers wait only while the buffer is empty, and senders only while it is full. Both wait at once only as clauses
 /// of one select, or of selects that have been decided and are about to leave.
@@ -54,7 +54,7 @@ class ChannelCore final : public Shared {
   Progress send_to_buffer(Party& sender, Section& section) noexcept;
   Progress receive_from_buffer(Party& receiver, Section& section) noexcept;
   Progress refuse(Party& party) noexcept;
-  void refuse_all(Ring<Party>& parties, Section& section) noexcept;
+  void refuse_all(Ring<Party>& parties) noexcept;
   void note_seen() const noexcept;
   bool hand_over(Party& sender, Party& receiver) const noexcept;
   template <class Move>

@@ -193,6 +193,33 @@ TEST(Channel, AReceiverThatRunsInlineMayDestroyTheSendersHandle) {
   });
 }
 
+TEST(Channel, AWaiterThatACloseOrCancelRunsInlineMayDestroyTheOwnerOfTheNext) {
+  for (const bool cancels : {false, true}) {
+    const Channel<int> channel;
+    auto owner = std::make_unique<OwnedScope>(Dispatchers::Unconfined);
+    const Job first = global_scope().launch(Dispatchers::Unconfined, [&]() -> Task<> {
+      EXPECT_EQ(co_await channel.receive(), std::nullopt);
+      owner.reset();
+    });
+    const Job next = owner->launch(channel.receive());
+    cancels ? channel.cancel() : static_cast<void>(channel.close());
+    EXPECT_TRUE(first.is_completed());
+    EXPECT_TRUE(next.is_completed() && next.is_cancelled());
+  }
+}
+
+TEST(Channel, NothingIsReceivedFromASenderThatACancelHasYetToRefuse) {
+  const Channel<int> channel;
+  const Job first = global_scope().launch(Dispatchers::Unconfined, [&]() -> Task<> {
+    EXPECT_EQ(ending(co_await attempt(channel.send(1))), kClosed);
+    EXPECT_TRUE(channel.try_receive().closed);
+  });
+  const auto next = global_scope().async(Dispatchers::Unconfined, channel.send(2));
+  channel.cancel();
+  EXPECT_TRUE(first.is_completed());
+  EXPECT_THROW(run_blocking(next), ChannelClosed);
+}
+
 TEST(Channel, ViewsShareTheChannelAndOfferOnlyTheirHalf) {
   const auto can_send = []<class View>(const View& view) { return requires { view.try_send(1); }; };
   const auto can_receive = []<class View>(const View& view) { return requires { view.try_receive(); }; };
