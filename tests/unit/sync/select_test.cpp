@@ -171,6 +171,17 @@ TEST(Select, AHandlerMaySuspendOrThrow) {
   });
 }
 
+TEST(Select, AStoredClauseKeepsAChannelWhoseOnlyHandleWasATemporary) {
+  run_blocking([](Scope& scope) -> Task<> {
+    auto receiving = on_receive(produce<int>(scope, [](const SendChannel<int>& out) { return out.send(1); }), say("a"));
+    auto lending = on_send(Channel<Box>{1}, box(2), say("b"));
+    auto copying = on_send(Channel<int>{1}, 3, say("c"));
+    EXPECT_EQ(co_await select(std::move(receiving)), "a1");
+    EXPECT_EQ(co_await select(std::move(lending)), "b");
+    EXPECT_EQ(co_await select(std::move(copying)), "c");
+  });
+}
+
 TEST(Select, WhenLeavesAClauseOutButNotAll) {
   run_blocking([]() -> Task<> {
     const Channel<int> channel{1};

@@ -96,6 +96,11 @@ class Party : public RingNode<Party> {
   void enroll(Clause& clause) noexcept;
   bool withdraw() noexcept;
 
+  /// From now on it does not depend on the handle that it was made from.
+  void keep_channel() noexcept {
+    if (!kept_) kept_ = Ref(owner_);
+  }
+
   bool has_met() const noexcept { return status_ == Status::Met; }
   /// What a party that has not met gets. Success is a receiver's end of the channel.
   Result<> refusal(const Coroutine& waiter) const noexcept;
@@ -133,16 +138,13 @@ class Party : public RingNode<Party> {
   friend class Claim;
   friend class Loan;
 
-  void keep_channel() noexcept {
-    if (!kept_) kept_ = Ref(owner_);
-  }
   void own_element(void* element) noexcept;
   void return_guarded_loan() noexcept;
   void wake() noexcept;
 
   // The null pointers lie together, apart from the flags: zeroing an odd span takes overlapping stores, which stall
   // the loads that follow.
-  Ref<Shared> kept_;  // `owner_`, once it has been moved, been queued or outlived its loan.
+  Ref<Shared> kept_;  // `owner_`, in a clause, or once it has been moved, been queued or outlived its loan.
   Wait* wait_ = nullptr;
   Clause* clause_ = nullptr;
   std::exception_ptr error_;
@@ -167,8 +169,11 @@ class Sender : public Party {
   Sender(const ChannelRef& channel, T& element) : Party(channel, true, &own_) { offer(std::addressof(element), true); }
   Sender(const ChannelRef& channel, Lent<T>& lent) : Sender(channel, lent.element) { borrow(lent); }
   template <class U>
-  Sender(const ChannelRef& channel, U&& value, Loan& loan) : Party(channel, true, &own_) {
+  Sender(const ChannelRef& channel, std::in_place_t /*tag*/, U&& value) : Party(channel, true, &own_) {
     offer(std::addressof(own_.emplace(std::forward<U>(value))), false);
+  }
+  template <class U>
+  Sender(const ChannelRef& channel, U&& value, Loan& loan) : Sender(channel, std::in_place, std::forward<U>(value)) {
     borrow(loan);
   }
   Sender(Sender&& other) noexcept : Party(other, &own_) { take_over(other); }
@@ -187,7 +192,8 @@ class Receiver : public Party {
 
   /// For poll(), which puts the element in `destination`.
   Receiver(const ChannelRef& channel, std::optional<T>& destination) : Party(channel, false, &destination) {}
-  Receiver(const ChannelRef& channel, Loan& loan) : Party(channel, false, &received_) { borrow(loan); }
+  explicit Receiver(const ChannelRef& channel) : Party(channel, false, &received_) {}
+  Receiver(const ChannelRef& channel, Loan& loan) : Receiver(channel) { borrow(loan); }
   Receiver(Receiver&& other) noexcept : Party(other, &received_) { take_over(other); }
   ~Receiver() { return_loan(); }
 

@@ -21,8 +21,11 @@ class ChannelClause : public Clause {
  public:
   using Value = typename Side::Value;
 
+  /// It cannot borrow the channel: arguments are made in any order, so a temporary handle may die before a Loan.
   template <class... Args>
-  explicit ChannelClause(const ChannelRef& channel, Args&&... args) : side_(channel, std::forward<Args>(args)...) {}
+  explicit ChannelClause(const ChannelRef& channel, Args&&... args) : side_(channel, std::forward<Args>(args)...) {
+    side_.keep_channel();
+  }
 
   Result<Value> take(const Coroutine& waiter) { return side_.take(waiter); }
 
@@ -213,9 +216,8 @@ auto select(Cases... cases) {
 
 /// Ready when receive() would not wait. `handler` takes a std::optional<T>, which is empty at the channel's end.
 template <class T, class Handler>
-auto on_receive(const ReceiveChannel<T>& channel, Handler handler, detail::Loan&& loan = {}) {
-  return detail::make_case<detail::ChannelClause<detail::Receiver<T>>>(std::move(handler), channel.receiving_end(),
-                                                                       loan);
+auto on_receive(const ReceiveChannel<T>& channel, Handler handler) {
+  return detail::make_case<detail::ChannelClause<detail::Receiver<T>>>(std::move(handler), channel.receiving_end());
 }
 
 /// Ready when send() would not wait. It moves from the rvalue only if it wins.
@@ -227,9 +229,9 @@ auto on_send(const SendChannel<T>& channel, std::type_identity_t<detail::Lent<T>
 
 /// The same for a copy, or for what converts to an element.
 template <class T, detail::Convertible<T> U = T&&, class Handler>
-auto on_send(const SendChannel<T>& channel, U&& element, Handler handler, detail::Loan&& loan = {}) {
+auto on_send(const SendChannel<T>& channel, U&& element, Handler handler) {
   return detail::make_case<detail::ChannelClause<detail::Sender<T>>>(std::move(handler), channel.sending_end(),
-                                                                     std::forward<U>(element), loan);
+                                                                     std::in_place, std::forward<U>(element));
 }
 
 /// Ready when the job has completed, however it ends. It starts a lazy job, unless an earlier clause is ready.
