@@ -24,6 +24,16 @@ TEST(Element, StaysWithASenderThatIsRefusedCancelledOrTimedOut) {
   });
 }
 
+TEST(Element, OfAnotherTypeIsConvertedAtTheCallEvenIfItIsNotSent) {
+  const Channel<std::optional<Box>> channel;
+  Box converted = box(1);
+  std::optional<Box> exact = box(2);
+  EXPECT_FALSE(run_blocking(with_timeout_or_null(1ms, channel.send(std::move(converted)))));
+  EXPECT_FALSE(run_blocking(with_timeout_or_null(1ms, channel.send(std::move(exact)))));
+  EXPECT_EQ(converted, nullptr);
+  EXPECT_TRUE(exact && *exact);
+}
+
 TEST(Element, GoesWithASendThatOutlivesItsStatement) {
   run_blocking([](Scope& scope) -> Task<> {
     const Channel<Box> channel;

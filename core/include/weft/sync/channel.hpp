@@ -58,7 +58,7 @@ class SendChannel {
   /// if, and only if, it was not sent. If what this returns outlives the statement, it takes the element with it.
   auto send(detail::Lent<T>&& element) const { return detail::Transfer<detail::Sender<T>>(channel_, element); }
 
-  /// The same for a copy, or for what converts to an element.
+  /// The same for a copy, or for what converts to an element: that is converted, and so moved from, at once.
   template <detail::Convertible<T> U = T &&>
   auto send(U&& element, detail::Loan&& loan = {}) const {
     return detail::Transfer<detail::Sender<T>>(channel_, std::forward<U>(element), loan);
