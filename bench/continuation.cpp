@@ -1,7 +1,7 @@
 // Calls and suspensions that involve no other coroutine.
 #include <atomic>
-#include <optional>
 #include <thread>
+#include <utility>
 
 #include "on_pool.hpp"
 
@@ -54,7 +54,7 @@ void suspend_race(benchmark::State& state) {
   const std::jthread resumer([&](const std::stop_token& stop) {
     for (unsigned spins = 0; !stop.stop_requested(); ++spins) {
       if (full.load(std::memory_order_acquire)) {
-        const auto continuation = std::move(mailbox);
+        const auto continuation = std::exchange(mailbox, {});
         full.store(false, std::memory_order_relaxed);  // The resume orders this before the next use.
         continuation.resume(1);
       } else if (spins % 1024 == 0) {

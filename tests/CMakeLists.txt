@@ -5,6 +5,9 @@ weft_require(GTest)
 set(CMAKE_UNITY_BUILD ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
+# To GCC an included source is a header, so it warns of each coroutine frame there that holds a file's own type.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+
 # weft_gtest(<target> <source>...): a GoogleTest program, each of whose tests is a CTest test.
 # Its sources can include "support/...".
 function(weft_gtest target)

@@ -85,6 +85,13 @@ bool CoroutineScheduler::owns_this_thread() const noexcept {
 
 std::size_t CoroutineScheduler::thread_count() const noexcept { return state_->crew.thread_count(); }
 
+std::vector<std::string> CoroutineScheduler::busy_threads() const {
+  std::vector<std::string> names;
+  for (const std::size_t index : state_->crew.busy_workers())
+    names.push_back(options().name + "-" + std::to_string(index + 1));
+  return names;
+}
+
 const SchedulerOptions& CoroutineScheduler::options() const noexcept { return state_->options; }
 
 std::string CoroutineScheduler::describe() const { return state_->describe(); }

@@ -77,6 +77,16 @@ bool Crew::try_retire(Worker& worker) noexcept {
   return true;
 }
 
+std::vector<std::size_t> Crew::busy_workers() {
+  std::vector<std::size_t> busy;
+  const std::lock_guard lock(mutex_);
+  for (std::size_t i = 0; !dismissing_ && i < members_.size(); ++i) {
+    const bool idle = std::ranges::find(idle_, members_[i].worker.get()) != idle_.end();
+    if (members_[i].thread.joinable() && !idle) busy.push_back(i);
+  }
+  return busy;
+}
+
 bool Crew::dismiss(Instant deadline) {
   std::unique_lock lock(mutex_);
   // With every worker idle and a task queued, one of them is about to summon itself.

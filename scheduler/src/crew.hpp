@@ -53,6 +53,9 @@ class Crew {
   /// Once no task can arrive: waits until all are idle, then ends and joins them. False if the deadline came first.
   bool dismiss(Instant deadline);
 
+  /// The indexes of the workers that have a thread and are not idle.
+  std::vector<std::size_t> busy_workers();
+
   /// Every worker that may hold a task. Any thread, with no lock.
   std::span<Worker* const> workers() const noexcept {
     return {roster_.get(), roster_size_.load(std::memory_order_seq_cst)};

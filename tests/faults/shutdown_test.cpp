@@ -114,6 +114,19 @@ TEST(Shutdown, WithATimeLimitReturnsAndNamesABlockingTaskThatNeverEnds) {
   EXPECT_TRUE(pool.shutdown().finished);
 }
 
+TEST(Shutdown, WithATimeLimitNamesTheThreadOfAPlainTask) {
+  std::latch started(1);
+  std::latch release(1);
+  Pool pool{{.core_threads = 1, .name = "disk"}};
+  pool.io().dispatch([&] {
+    started.count_down();
+    release.wait();
+  });
+  started.wait();
+  EXPECT_THAT(pool.shutdown(1ms).still_running, ElementsAre(R"(a plain task on thread "disk-1")"));
+  release.count_down();
+}
+
 TEST(Shutdown, RacingWithLaunchesLeavesNoCoroutineBehind) {
   for (int round = 0; round < 50; ++round) {
     std::atomic<int> live{0};

@@ -31,6 +31,11 @@ ShutdownReport shut_down(detail::PoolCore& core, Instant deadline) {
       report.still_running.push_back(detail::describe(*live.job));
     }
   }
+  if (!report.finished && report.still_running.empty()) {
+    for (const std::string& thread : core.scheduler.busy_threads()) {
+      report.still_running.push_back("a plain task on thread " + detail::quoted(thread));
+    }
+  }
   return report;
 }
 

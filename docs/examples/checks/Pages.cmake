@@ -105,6 +105,4 @@ function(weft_add_page page)
   target_link_libraries(page_${name} PRIVATE ${libraries})
   # A snippet may name a value only to show its type.
   target_compile_options(page_${name} PRIVATE -Wno-unused-variable -Wno-unused-but-set-variable -Wno-unused-parameter)
-  # After a #line, GCC takes the code for a header, and objects to lambdas in the frames of its non-inline coroutines.
-  target_compile_options(page_${name} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 endfunction()

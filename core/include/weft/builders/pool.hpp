@@ -14,7 +14,8 @@ struct PoolDispatchers;
 struct ShutdownReport {
   /// Whether every task has ended and the threads have been joined.
   bool finished = false;
-  /// The name and launch site of each coroutine of the pool that has not ended.
+  /// The name and launch site of each coroutine of the pool that has not ended. If there is none, the threads that
+  /// plain tasks still hold.
   std::vector<std::string> still_running;
 };
 

@@ -8,6 +8,7 @@
 #include <string>
 #include <type_traits>
 #include <utility>
+#include <vector>
 #include <weft/scheduler/duration.hpp>
 #include <weft/scheduler/object_pool.hpp>
 #include <weft/scheduler/report.hpp>
@@ -86,6 +87,8 @@ class CoroutineScheduler {
   bool owns_this_thread() const noexcept;
   /// The threads that exist now, busy or idle.
   std::size_t thread_count() const noexcept;
+  /// The names of those that are not idle.
+  std::vector<std::string> busy_threads() const;
   const SchedulerOptions& options() const noexcept;
   /// For a report of a hang: the permits, the queues and a line for each worker. It takes no lock, so the figures may
   /// be from different moments.
