@@ -92,7 +92,7 @@ Task<Count> context_lookup(Count operations) {
   co_return found;
 }
 
-const Row rows[] = {
+[[maybe_unused]] const Row rows[] = {
     on_pool("call", 10'000'000, call),
     on_pool("suspend_inline", 5'000'000, suspend_inline),
     on_pool("suspend_cancellable", 5'000'000, suspend_cancellable),

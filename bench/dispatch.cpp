@@ -51,7 +51,7 @@ Count external_submit(Count operations) {
   return ran;
 }
 
-const Row rows[] = {
+[[maybe_unused]] const Row rows[] = {
     on_pool("yield", 2'000'000, yield),
     on_pool("yield_limited", 2'000'000, yield_limited),
     Row::per_operation("external_submit", 1'000'000, external_submit),

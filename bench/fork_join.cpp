@@ -76,7 +76,7 @@ Count count_queens() {
   return solutions;
 }
 
-const Row rows[] = {
+[[maybe_unused]] const Row rows[] = {
     Row::whole("fib", kFibAnswer, [] { return run(fib(kFibN)); }),
     Row::whole("fib_jobs", kFibAnswer, [] { return run(fib_jobs(kFibN)); }),
     Row::whole("skynet", kSkynetAnswer,

@@ -54,7 +54,7 @@ Row Row::whole(const char* name, Count expected, std::function<Count()> round) {
   return {};
 }
 
-Row Row::custom(const char* name, void (*body)(benchmark::State&), void (*tune)(benchmark::internal::Benchmark*)) {
+Row Row::custom(const char* name, void (*body)(benchmark::State&), void (*tune)(Registration)) {
   benchmark::RegisterBenchmark(name, body)->Apply(tune);
   return {};
 }

@@ -6,10 +6,14 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <utility>
 
 namespace bench {
 
 using Count = std::int64_t;
+
+/// A pointer to a registered benchmark, whose class has changed its name between releases.
+using Registration = decltype(benchmark::RegisterBenchmark("", std::declval<void (*)(benchmark::State&)>()));
 
 /// The value of --workers.
 std::size_t workers();
@@ -28,7 +32,7 @@ class Row {
   static Row whole(const char* name, Count expected, std::function<Count()> round);
 
   /// A row that drives Google Benchmark itself. `tune` sets its unit and the like.
-  static Row custom(const char* name, void (*body)(benchmark::State&), void (*tune)(benchmark::internal::Benchmark*));
+  static Row custom(const char* name, void (*body)(benchmark::State&), void (*tune)(Registration));
 };
 
 /// Gives free memory back to the system, and restarts the peak.

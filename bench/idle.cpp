@@ -80,9 +80,9 @@ void trickle(benchmark::State& state) {
   check(state, ran, kSamples);
 }
 
-void sampled(benchmark::internal::Benchmark* row) { row->Iterations(kSamples)->Unit(benchmark::kMicrosecond); }
+void sampled(Registration row) { row->Iterations(kSamples)->Unit(benchmark::kMicrosecond); }
 
-const Row rows[] = {
+[[maybe_unused]] const Row rows[] = {
     Row::custom("wake", wake, [](auto* row) { sampled(row->UseManualTime()); }),
     Row::custom("bare_futex", bare_futex, [](auto* row) { sampled(row->UseManualTime()); }),
     Row::custom("trickle", trickle, sampled),

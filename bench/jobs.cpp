@@ -94,7 +94,7 @@ void parked(benchmark::State& state) {
   }
 }
 
-const Row rows[] = {
+[[maybe_unused]] const Row rows[] = {
     on_pool("spawn_join", 1'000'000, spawn_join),
     on_pool("async_await", 1'000'000, async_await),
     Row::custom("cancel", cancel<wait_and_throw>, [](auto* row) { row->UseManualTime(); }),

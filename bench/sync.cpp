@@ -87,7 +87,7 @@ Task<Count> mutex(Count operations) {
   co_return counter;
 }
 
-const Row rows[] = {
+[[maybe_unused]] const Row rows[] = {
     on_pool("ping_pong", 1'000'000, ping_pong),
     on_pool("channel_mpmc", 1'000'000, channel_mpmc),
     on_pool("select", 1'000'000, select),

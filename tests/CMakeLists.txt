@@ -15,6 +15,9 @@ function(weft_gtest target)
   target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}/tests/unit")
   target_link_libraries(${target} PRIVATE weft::weft GTest::gtest_main GTest::gmock)
   weft_warnings(${target})
+  # Inlined into the tests, its operator new looks to GCC like a mismatch with operator delete.
+  set_source_files_properties("${PROJECT_SOURCE_DIR}/tests/unit/support/allocations.cpp"
+    PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 endfunction()
 

@@ -51,7 +51,7 @@ Count run(F work) {
   return arena.execute(work);
 }
 
-const Row rows[] = {
+[[maybe_unused]] const Row rows[] = {
     Row::whole("tbb_fib", kFibAnswer, [] { return run([] { return fib(kFibN); }); }),
     Row::whole("tbb_skynet", kSkynetAnswer, [] { return run([] { return skynet(0, kSkynetLeaves); }); }),
     Row::whole("tbb_nqueens", kQueensAnswer, [] { return run([] { return queens({}); }); }),

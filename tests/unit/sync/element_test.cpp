@@ -128,7 +128,7 @@ TEST(ThrowingMove, FailsTheSendAndLeavesTheReceiverWaiting) {
   run_blocking([](Scope& scope) -> Task<> {
     const Channel<Fragile> channel;
     const auto receiver =
-        begin(scope, select(on_receive(channel, [](std::optional<Fragile> got) { return got->value; })));
+        begin(scope, select(on_receive(channel, [](std::optional<Fragile> got) { return got.value().value; })));
     Fragile bad(1, kAlways);
     EXPECT_THROW(channel.try_send(std::move(bad)), Boom);
     EXPECT_EQ(co_await send_fragile(channel, bad), "jammed");
