@@ -84,9 +84,11 @@ class Job {
   detail::Ref<detail::JobCore> core_;
 };
 
+namespace detail {
+
 template <class J>
   requires std::derived_from<J, Job>
-struct detail::ContextSlot<J> {
+struct ContextSlot<J> {
   static ContextParts make(const Job& /*job*/) {
     static_assert(sizeof(J) == 0,
                   "weft: a Job cannot be added to a Context, since that would cut the job tree. "
@@ -100,4 +102,5 @@ struct detail::ContextSlot<J> {
   static void remove(ContextParts& parts) { parts.job = {}; }
 };
 
+}  // namespace detail
 }  // namespace weft
