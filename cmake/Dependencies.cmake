@@ -88,11 +88,21 @@ endfunction()
 
 function(weft_require_nlohmann_json)
   if(NOT TARGET nlohmann_json::nlohmann_json)
-    find_package(nlohmann_json CONFIG QUIET)
+    # From 3.11 its names carry its version, so weft's copy cannot clash with a program's own.
+    find_package(nlohmann_json 3.11 CONFIG QUIET)
   endif()
   if(NOT TARGET nlohmann_json::nlohmann_json)
     set(JSON_SystemInclude ON)
     weft_fetch(nlohmann_json URL https://github.com/nlohmann/json.git TAG v3.11.3
       DEBIAN nlohmann-json3-dev FOLDER nlohmann_json_ROOT)
   endif()
+endfunction()
+
+# weft_include_json(<target>)
+# Lets a library's own sources include <nlohmann/json.hpp>. It gets the folder and not the target, which a static
+# library would export to its users.
+function(weft_include_json target)
+  weft_require(nlohmann_json)
+  get_target_property(folders nlohmann_json::nlohmann_json INTERFACE_INCLUDE_DIRECTORIES)
+  target_include_directories(${target} SYSTEM PRIVATE ${folders})
 endfunction()

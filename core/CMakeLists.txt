@@ -34,6 +34,7 @@ weft_library(weft EXPORT_NAME weft SOURCES
 
 target_include_directories(weft PRIVATE src ../scheduler/src)
 target_link_libraries(weft PUBLIC weft_scheduler)
+weft_include_json(weft)
 
 add_subdirectory(src/sync)
 add_subdirectory(testing)
