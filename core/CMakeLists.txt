@@ -36,5 +36,6 @@ target_include_directories(weft PRIVATE src ../scheduler/src)
 target_link_libraries(weft PUBLIC weft_scheduler)
 weft_include_json(weft)
 
+add_subdirectory(src/debug)
 add_subdirectory(src/sync)
 add_subdirectory(testing)

@@ -5,7 +5,7 @@ namespace weft::detail {
 class Branch::AsJob final : public JobCore {
  public:
   AsJob(Branch& branch, std::uint32_t kind) noexcept
-      : JobCore(kind, true, branch.fork_->caller_->await_site), branch_(branch) {}
+      : JobCore(kind | Forked, true, branch.fork_->caller_->await_site), branch_(branch) {}
 
  private:
   void begin() noexcept override { branch_.begin(); }
@@ -76,7 +76,7 @@ Coroutine& Branch::branch_coroutine() {
 }
 
 void Fork::make_group(JobCore& parent) {
-  job_ = make_ref<ScopeJob>(*this, 0U, caller_->await_site);
+  job_ = make_ref<ScopeJob>(*this, JobCore::Forked, caller_->await_site);
   attach(parent, *caller_, nullptr);
   if (&parent == anchor_ && parent.is(JobCore::ForkCancelled)) job_->cancel();
 }

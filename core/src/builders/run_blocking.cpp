@@ -8,6 +8,10 @@ namespace weft::detail {
 namespace {
 
 class ThreadLoop final : public EventLoop {
+ public:
+  ThreadLoop() { set_report_label("run_blocking"); }
+
+ private:
   void dispatch_when_closed(DispatchedTask& task) override { process_pool().strays.dispatch(task); }
 };
 

@@ -15,6 +15,11 @@ bool Delay::start(Frame& caller) {
   return suspend();
 }
 
+WaitTarget Delay::target() const noexcept {
+  if (duration_.is_forever()) return {.kind = WaitTarget::Kind::Cancellation};
+  return {.kind = WaitTarget::Kind::Delay, .nanoseconds = duration_.nanoseconds().count()};
+}
+
 void Delay::expire(bool in_place) noexcept {
   if (!in_place) return resume();
   const RunMarker marker(&dispatched(waiter()).dispatcher(), nullptr);

@@ -54,7 +54,8 @@ void DispatchedContinuation::host(Strand& strand) noexcept {
   run_resume_loop(strand, *this);
 }
 
-void DispatchedContinuation::host_marked_on_worker(Strand& strand) noexcept {
+void DispatchedContinuation::host_on_worker_slow(Strand& strand) noexcept {
+  if (dispatcher().cpu_pool() != nullptr && !is(Owned)) return run_resume_loop_on_worker(strand, *this);
   const RunMarker marker(&dispatcher(), claims());
   run_resume_loop_on_worker(strand, *this);
 }

@@ -18,6 +18,8 @@ class LimitedDispatcher : public Interceptor {
 
   bool is_held_by_this_thread() const noexcept final;
 
+  std::size_t limit() const noexcept { return limit_; }
+
  private:
   class Runner;
 

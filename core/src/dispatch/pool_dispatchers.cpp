@@ -1,5 +1,7 @@
 #include "dispatch/pool_dispatchers.hpp"
 
+#include <weft/scheduler/report.hpp>
+
 #include "dispatch/limited_dispatcher.hpp"
 
 namespace weft::detail {
@@ -7,7 +9,10 @@ namespace {
 
 class CpuDispatcher final : public DispatcherBase {
  public:
-  explicit CpuDispatcher(Ref<PoolCore> core) : core_(std::move(core)) { set_cpu_pool(&core_->scheduler); }
+  explicit CpuDispatcher(Ref<PoolCore> core) : core_(std::move(core)) {
+    set_cpu_pool(&core_->scheduler);
+    set_report_label(core_->cpu_label.c_str());
+  }
 
   void dispatch(DispatchedTask& task) override { dispatch_as(task, Placement::Child); }
   void dispatch_as(DispatchedTask& task, Placement placement) override {
@@ -22,7 +27,9 @@ class CpuDispatcher final : public DispatcherBase {
 
 class IoDispatcher final : public LimitedDispatcher {
  public:
-  using LimitedDispatcher::LimitedDispatcher;
+  IoDispatcher(const Dispatcher& core, std::size_t limit) : LimitedDispatcher(core, limit) {
+    set_report_label(core.base().report_label());
+  }
 
   // Beside this limit, not within it, so that a view still runs when every place of IO is blocked.
   Dispatcher limited(std::size_t limit) override { return next().limited_parallelism(limit); }
@@ -39,7 +46,11 @@ PoolCore::PoolCore(const PoolOptions& options)
     : scheduler({.core_threads = options.core_threads,
                  .max_threads = options.max_threads,
                  .keep_alive = options.keep_alive,
-                 .name = options.name}) {}
+                 .name = options.name}),
+      cpu_label("Pool(" + detail::quoted(options.name) + ").cpu()"),
+      io_label("Pool(" + detail::quoted(options.name) + ").io()") {
+  set_report_label(io_label.c_str());
+}
 
 PoolDispatchers::PoolDispatchers(const PoolOptions& options)
     : core(make_ref<PoolCore>(options)),

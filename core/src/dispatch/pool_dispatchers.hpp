@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <weft/dispatch/dispatchers.hpp>
 
 namespace weft::detail {
@@ -16,6 +17,8 @@ class PoolCore final : public DispatcherBase {
   bool is_held_by_this_thread() const noexcept override { return false; }
 
   CoroutineScheduler scheduler;
+  const std::string cpu_label;
+  const std::string io_label;
 };
 
 /// A pool and its two dispatchers.

@@ -52,8 +52,10 @@ class ProcessDispatcher : public DispatcherBase {
  public:
   using Real = DispatcherBase& (*)();
 
-  constexpr explicit ProcessDispatcher(Real real, bool of_pool = false)
-      : DispatcherBase(Immortal{}), real_(real), of_pool_(of_pool) {}
+  constexpr ProcessDispatcher(const char* label, Real real, bool of_pool = false)
+      : DispatcherBase(Immortal{}), real_(real), of_pool_(of_pool) {
+    set_report_label(label);
+  }
 
   void dispatch(DispatchedTask& task) final { dispatch_as(task, Placement::Child); }
   void dispatch_as(DispatchedTask& task, Placement placement) final {
@@ -113,7 +115,8 @@ class ProcessDispatcher : public DispatcherBase {
   std::atomic<DispatcherBase*> replacement_{nullptr};
 };
 
-constinit Undying<ProcessDispatcher> blocking_name{+[]() -> DispatcherBase& { return *process_pool().core; }, true};
+constinit Undying<ProcessDispatcher> blocking_name{"IO", +[]() -> DispatcherBase& { return *process_pool().core; },
+                                                   true};
 
 class ProcessIo final : public ProcessDispatcher {
  public:
@@ -122,11 +125,14 @@ class ProcessIo final : public ProcessDispatcher {
   Dispatcher limited(std::size_t limit) override { return blocking_name.value.limited(limit); }
 };
 
-constinit Undying<ProcessDispatcher> default_name{+[]() -> DispatcherBase& { return process_pool().cpu.base(); }, true};
-constinit Undying<ProcessIo> io_name{+[]() -> DispatcherBase& { return process_pool().io.base(); }, true};
-constinit Undying<ProcessDispatcher> main_name{+[]() -> DispatcherBase& { return main_loop.value; }};
-constinit Undying<ProcessDispatcher> immediate_name{+[]() -> DispatcherBase& { return main_immediate.value; }};
-constinit Undying<ProcessDispatcher> unconfined_name{+[]() -> DispatcherBase& { return unconfined.value; }};
+constinit Undying<ProcessDispatcher> default_name{"Default",
+                                                  +[]() -> DispatcherBase& { return process_pool().cpu.base(); }, true};
+constinit Undying<ProcessIo> io_name{"IO", +[]() -> DispatcherBase& { return process_pool().io.base(); }, true};
+constinit Undying<ProcessDispatcher> main_name{"Main", +[]() -> DispatcherBase& { return main_loop.value; }};
+constinit Undying<ProcessDispatcher> immediate_name{"Main.immediate()",
+                                                    +[]() -> DispatcherBase& { return main_immediate.value; }};
+constinit Undying<ProcessDispatcher> unconfined_name{"Unconfined",
+                                                     +[]() -> DispatcherBase& { return unconfined.value; }};
 
 constexpr Ref<DispatcherBase> immortal(DispatcherBase& dispatcher) { return Ref<DispatcherBase>::adopt(&dispatcher); }
 

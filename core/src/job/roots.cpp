@@ -11,21 +11,29 @@ class alignas(kCacheLine) RootJob final : public JobCore {
   RootJob() noexcept : JobCore(Root | Supervisor, true, {}) { dispatcher_ = &Dispatchers::Default.base(); }
 };
 
-std::array<RootJob, 16>& roots() noexcept {
-  static Undying<std::array<RootJob, 16>> jobs;
-  return jobs.value;
-}
+struct Roots {
+  Roots() noexcept {
+    for (std::size_t i = 0; i < jobs.size(); ++i) weft_root_jobs[i] = &jobs[i];
+  }
+
+  std::array<RootJob, std::tuple_size_v<RootJobs>> jobs;
+};
 
 }  // namespace
 
-JobCore& root_job() noexcept { return roots()[this_thread_number() % roots().size()]; }
+const RootJobs& root_jobs() noexcept {
+  static Undying<Roots> roots;
+  return weft_root_jobs;
+}
+
+JobCore& root_job() noexcept { return *root_jobs()[this_thread_number() % weft_root_jobs.size()]; }
 
 std::vector<LiveJob> live_jobs() {
   std::vector<LiveJob> jobs;
   const auto add_children = [&](const JobCore& parent, std::optional<std::size_t> place) {
     for (auto& child : parent.children()) jobs.push_back({.job = std::move(child), .parent = place});
   };
-  for (const RootJob& root : roots()) add_children(root, std::nullopt);
+  for (const JobCore* root : root_jobs()) add_children(*root, std::nullopt);
   for (std::size_t i = 0; i < jobs.size(); ++i) add_children(*jobs[i].job, i);
   return jobs;
 }

@@ -1,5 +1,6 @@
 // Stands in for the parts of weft that talk to the machine: os/, the object pool and the pause of a contended lock.
 #include <array>
+#include <weft/job/roots.hpp>
 #include <weft/scheduler/object_pool.hpp>
 #include <weft/scheduler/spin_lock.hpp>
 
@@ -11,6 +12,8 @@ namespace {
 constinit std::array<PoolBin, kPoolBins> no_bins;
 
 }  // namespace
+
+constinit RootJobs weft_root_jobs{};
 
 WEFT_THREAD_LOCAL PoolBin* pool_bins = no_bins.data();
 

@@ -28,6 +28,7 @@ class [[nodiscard]] Delay final : public Operation<void>, Wait, WaitTimer {
 
  private:
   bool withdraw() noexcept override { return duration_.is_forever() || disarm(waiter()); }
+  WaitTarget target() const noexcept override;
   void expire(bool in_place) noexcept override;
   const Coroutine& coroutine() const noexcept override { return waiter(); }
 

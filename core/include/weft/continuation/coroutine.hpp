@@ -14,6 +14,7 @@
 namespace weft::detail {
 
 struct Frame;
+class Inspector;
 class Wait;
 
 /// One line of execution: a chain of frames, each awaiting the next. It is a Coroutine, or a branch of await_all()
@@ -29,14 +30,20 @@ class Strand : public DispatchedTask {
   Coroutine& coroutine();
   bool is_branch() const noexcept { return is_branch_; }
 
+  /// Set from the dispatch of a coroutine until a thread takes it up. Release, pairing with Inspector: see LoopPause.
+  void set_queued(bool queued) noexcept { queued_.store(queued, std::memory_order_release); }
+
  protected:
   constexpr explicit Strand(bool is_branch) : is_branch_(is_branch) {}
   ~Strand() = default;
 
  private:
+  friend class Inspector;
+
   virtual Coroutine& branch_coroutine();
 
   bool is_branch_;
+  std::atomic_bool queued_{false};  // Spelt as `observers` is, and for the same reason.
 };
 
 /// What suspending and resuming need of a coroutine. DispatchedContinuation adds how it gets to its thread, and
@@ -123,6 +130,7 @@ class Coroutine : public Strand, public Pooled, public StateBits, public Context
   };
 
  private:
+  friend class Inspector;
   friend class Wait;
 
   Wait* wait_ = nullptr;  // Published by `decision_`.

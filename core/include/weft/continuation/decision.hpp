@@ -65,6 +65,15 @@ class Decision {
 
   bool is_suspended() const noexcept { return (load() & kSuspended) != 0; }
 
+  enum class Suspension : std::uint8_t { None, Cancellable, Uncancellable };
+
+  /// For a dump. It writes, though it changes nothing, so that whoever settles later sees what the caller wrote before.
+  Suspension inspect() noexcept {
+    const Word word = word_.fetch_add(0, std::memory_order_acq_rel);
+    if ((word & kSuspended) == 0) return Suspension::None;
+    return (word & kCancellable) != 0 ? Suspension::Cancellable : Suspension::Uncancellable;
+  }
+
  private:
   using Word = std::uint8_t;
 

@@ -2,11 +2,13 @@
 // keep the stack flat in every build mode, whether or not the compiler makes tail calls.
 #pragma once
 
+#include <atomic>
 #include <coroutine>
 #include <cstdint>
 #include <source_location>
 #include <utility>
 #include <weft/continuation/coroutine.hpp>
+#include <weft/continuation/observers.hpp>
 #include <weft/continuation/result.hpp>
 
 namespace weft::detail {
@@ -64,22 +66,33 @@ inline void drive_resume_loop() noexcept {
   }
 }
 
+/// Comes before a thread touches the frames of a strand that it was given to run. Returns the bits of Observer.
+[[nodiscard]] inline std::uint32_t take_up(Strand& strand) noexcept {
+  strand.set_queued(false);
+  std::atomic_signal_fence(std::memory_order_seq_cst);  // Only for the compiler: see LoopPause.
+  return current_observers();
+}
+
 /// Runs `strand`, in the context of `host`, and whatever it continues into. Re-entrant.
 void run_resume_loop(Strand& strand, Coroutine& host) noexcept;
 
 /// The same from Runnable::run_on_worker(), where there is no outer loop whose state must be kept.
-template <class S>
-void run_resume_loop_on_worker(S& strand, Coroutine& host) noexcept {
-  loop_state.on_worker = true;
-  if (host.is(Coroutine::HasThreadLocals)) [[unlikely]] {
-    install_thread_locals(&host);
-  }
-  strand.enter();
-  drive_resume_loop();
+void run_resume_loop_on_worker(Strand& strand, Coroutine& host) noexcept;
+
+inline void leave_loop_on_worker() noexcept {
   if (loop_state.installed != nullptr) [[unlikely]] {
     install_thread_locals(nullptr);
   }
   loop_state.on_worker = false;
+}
+
+/// The usual case of that: take_up() has found no observer, and the host has no thread-locals.
+template <class S>
+void run_plain_loop_on_worker(S& strand) noexcept {
+  loop_state.on_worker = true;
+  strand.enter();
+  drive_resume_loop();
+  leave_loop_on_worker();
 }
 
 }  // namespace weft::detail

@@ -45,6 +45,7 @@ struct StateBits {
     // For the branches of await_all() below it that are not jobs.
     ForkHasJobs = 1U << 27,    ///< Some other branch has become one.
     ForkCancelled = 1U << 28,  ///< cancel_children() was called.
+    Forked = 1U << 29,         ///< It is itself a fork's group, if Scoped, or else a branch. Constant.
   };
 };
 

@@ -1,8 +1,18 @@
 #pragma once
 
+#include <cstdint>
 #include <weft/continuation/resume_loop.hpp>
 
 namespace weft::detail {
+
+/// What a Wait is for, as a dump shows it.
+struct WaitTarget {
+  enum class Kind : std::uint8_t { Callback, Delay, Cancellation, Job, Send, Receive, Select, Mutex, Semaphore };
+
+  Kind kind = Kind::Callback;
+  const void* object = nullptr;  ///< The JobCore, ChannelCore or PermitSource.
+  std::int64_t nanoseconds = 0;  ///< Of a delay.
+};
 
 /// One suspension: the mechanism behind every delay, join, scope, channel, lock and callback. It lives in the
 /// waiting frame. An operation calls bind(), registers the Wait with its source, and returns suspend().
@@ -26,6 +36,9 @@ class Wait {
 
   /// The waiting coroutine. Valid after bind().
   Coroutine& waiter() const noexcept { return *coroutine_; }
+
+  /// Any thread, while the coroutine is suspended: it reads only what neither a resumer nor withdraw() writes.
+  virtual WaitTarget target() const noexcept { return {}; }
 
  protected:
   Wait() = default;

@@ -10,6 +10,7 @@ namespace weft::detail {
 class DispatchedContinuation : public Coroutine {
  public:
   void schedule(Placement placement) noexcept final {
+    set_queued(true);
     CoroutineScheduler* pool = dispatcher().cpu_pool();
     if (pool == nullptr || !pool->try_dispatch_locally(*this, placement)) schedule_slow(placement);
   }
@@ -29,8 +30,10 @@ class DispatchedContinuation : public Coroutine {
   /// The same from Runnable::run_on_worker().
   template <class S>
   void host_on_worker(S& strand) noexcept {
-    if (dispatcher().cpu_pool() == nullptr || is(Owned)) return host_marked_on_worker(strand);
-    run_resume_loop_on_worker(strand, *this);
+    if (take_up(strand) != 0 || dispatcher().cpu_pool() == nullptr || is(Owned | HasThreadLocals)) {
+      return host_on_worker_slow(strand);
+    }
+    run_plain_loop_on_worker(strand);
   }
 
   /// Only before completion.
@@ -47,7 +50,7 @@ class DispatchedContinuation : public Coroutine {
   void schedule_slow(Placement placement) noexcept;
   bool try_dispatch(Placement placement);
   bool yield_unconfined() noexcept;
-  void host_marked_on_worker(Strand& strand) noexcept;
+  void host_on_worker_slow(Strand& strand) noexcept;
 };
 
 /// Every Coroutine is one.

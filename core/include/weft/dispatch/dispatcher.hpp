@@ -53,14 +53,20 @@ class DispatcherBase : public detail::Shared {
     return cpu_pool_.load(std::memory_order_acquire);  // Pairs with set_cpu_pool().
   }
 
+  /// What reports call one of weft's own dispatchers. Null for a limited view, and for users' dispatchers.
+  const char* report_label() const noexcept { return report_label_; }
+
  protected:
   DispatcherBase() = default;
   constexpr explicit DispatcherBase(Immortal tag) : Shared(tag) {}
 
+  /// Before it is shared. The text must last as long as the dispatcher.
+  constexpr void set_report_label(const char* label) noexcept { report_label_ = label; }
   void set_cpu_pool(CoroutineScheduler* pool) noexcept { cpu_pool_.store(pool, std::memory_order_release); }
 
  private:
   std::atomic<CoroutineScheduler*> cpu_pool_{nullptr};
+  const char* report_label_ = nullptr;
 };
 
 /// A cheap, shared handle to what runs coroutines. It is never empty.

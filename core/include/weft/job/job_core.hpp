@@ -121,6 +121,8 @@ class JobCore : public DispatchedContinuation, public RingNode<JobCore> {
   virtual void resume_caller(bool /*in_loop*/) noexcept {}
 
  private:
+  friend class Inspector;
+
   void adopt_context(const JobCore& parent, const ContextParts& extra);
   void end_unattached() noexcept;
 

@@ -24,6 +24,7 @@ class JobWait : public Wait, Hook {
 
  private:
   bool wait(Frame& caller);
+  WaitTarget target() const noexcept final { return {.kind = WaitTarget::Kind::Job, .object = job_.get()}; }
   void job_ended(JobCore& /*job*/) noexcept final { resume(); }
 };
 

@@ -2,6 +2,7 @@
 // seldom share one's lock.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <optional>
 #include <string>
@@ -12,6 +13,13 @@ namespace weft::detail {
 
 /// The calling thread's. It supervises, never ends, and has Dispatchers::Default as its whole context.
 JobCore& root_job() noexcept;
+
+using RootJobs = std::array<JobCore*, 16>;
+
+const RootJobs& root_jobs() noexcept;
+
+/// The same for a debugger: null until the first coroutine. It is defined beside the types that the debugger needs.
+extern "C" RootJobs weft_root_jobs;
 
 struct LiveJob {
   Ref<JobCore> job;

@@ -88,6 +88,7 @@ class Choice : public Wait, WaitTimer {
   bool retire_losers() noexcept;
 
   bool withdraw() noexcept final { return try_decide(nullptr) && retire_losers(); }
+  WaitTarget target() const noexcept final { return {.kind = WaitTarget::Kind::Select}; }
   void expire(bool /*in_place*/) noexcept final { call(*timeout_); }
   const Coroutine& coroutine() const noexcept final { return waiter(); }
 

@@ -101,6 +101,10 @@ class Party : public RingNode<Party> {
     if (!kept_) kept_ = Ref(owner_);
   }
 
+  WaitTarget target() const noexcept {
+    return {.kind = sends_ ? WaitTarget::Kind::Send : WaitTarget::Kind::Receive, .object = channel_};
+  }
+
   bool has_met() const noexcept { return status_ == Status::Met; }
   /// What a party that has not met gets. Success is a receiver's end of the channel.
   Result<> refusal(const Coroutine& waiter) const noexcept;
@@ -227,6 +231,7 @@ class [[nodiscard]] Transfer final : public Operation<typename Side::Value>, Wai
 
  private:
   bool withdraw() noexcept override { return side_.withdraw(); }
+  WaitTarget target() const noexcept override { return side_.target(); }
 
   Side side_;
 };

@@ -9,6 +9,9 @@
 #include <weft/continuation/wait.hpp>
 
 namespace weft {
+
+class Permit;
+
 namespace detail {
 
 class PermitSource;
@@ -51,6 +54,12 @@ class [[nodiscard]] Acquire final : public Operation<Guard>, public PermitWait {
 
   Result<Guard> finish() noexcept {
     return keep_permit() ? Result<Guard>::success(*permits_) : Result<Guard>::cancelled();
+  }
+
+ private:
+  WaitTarget target() const noexcept override {
+    return {.kind = std::same_as<Guard, Permit> ? WaitTarget::Kind::Semaphore : WaitTarget::Kind::Mutex,
+            .object = permits_};
   }
 };
 

@@ -1,0 +1,34 @@
+// The one word that a thread looks at as it takes up a strand. While it is zero, being observable costs that load.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+namespace weft::detail {
+
+enum Observer : std::uint32_t {
+  Pausing = 1U << 0,  ///< A dump is reading frames: no thread may take up a strand.
+  Probing = 1U << 1,  ///< Probes are installed.
+};
+
+/// Bits of Observer. Spelt so that the model checker, which has no observer, does not explore its loads.
+constinit inline std::atomic_uint32_t observers{0};
+
+/// Acquire, pairing with whoever changed a bit: a strand that goes on after a pause is ordered after the dump's reads.
+inline std::uint32_t current_observers() noexcept { return observers.load(std::memory_order_acquire); }
+
+/// While it exists, threads stop where they would take up a strand. One at a time, and its own thread must run none.
+///
+/// A thread clears its strand's `queued` mark and then loads `observers`, with no fence between. The pauser sets
+/// Pausing, has every thread pass a fence (membarrier), and then loads the mark. So a strand that it finds queued stays
+/// where it is. So does a coroutine that it finds suspended, which needs no fence: see Decision::inspect().
+class [[nodiscard]] LoopPause {
+ public:
+  /// Waits until the threads that the last pause stopped have gone on, so that a row of pauses starves nobody.
+  LoopPause() noexcept;
+  LoopPause(const LoopPause&) = delete;
+  LoopPause& operator=(const LoopPause&) = delete;
+  ~LoopPause();
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,7 @@
+target_sources(weft PRIVATE
+  debugger_types.cpp)
+
+# Whole classes, also those whose virtual functions are defined elsewhere.
+set_source_files_properties(debugger_types.cpp TARGET_DIRECTORY weft PROPERTIES
+  SKIP_UNITY_BUILD_INCLUSION ON
+  COMPILE_OPTIONS "-g2;$<IF:$<CXX_COMPILER_ID:GNU>,-femit-class-debug-always,-fstandalone-debug>")
