@@ -12,6 +12,7 @@ weft_library(weft EXPORT_NAME weft SOURCES
   src/continuation/context.cpp
   src/continuation/coroutine.cpp
   src/continuation/failures.cpp
+  src/continuation/foreign.cpp
   src/continuation/result.cpp
   src/continuation/resume_loop.cpp
   src/continuation/safe_continuation.cpp

@@ -6,6 +6,7 @@
 #include <exception>
 #include <type_traits>
 #include <utility>
+#include <weft/continuation/foreign.hpp>
 #include <weft/continuation/resume_loop.hpp>
 
 namespace weft {
@@ -27,15 +28,23 @@ concept IsOperation = std::derived_from<X, Operation<typename X::Value>>;
 
 /// An Operation, or a handle such as Task or Deferred that makes one.
 template <class X>
-concept Awaitable = IsOperation<std::remove_cvref_t<X>> || requires(X&& x) { std::forward<X>(x).operation(); };
+concept OwnAwaitable = IsOperation<std::remove_cvref_t<X>> || requires(X&& x) { std::forward<X>(x).operation(); };
+
+template <class X>
+concept Awaitable = OwnAwaitable<X> || StandardAwaitable<X>;
+
+template <class X>
+auto foreign_operation(X&& awaitable);  // In task.hpp.
 
 template <Awaitable X>
 decltype(auto) to_operation(X&& awaitable) {
   if constexpr (IsOperation<std::remove_cvref_t<X>>) {
     static_assert(!std::is_lvalue_reference_v<X>, "weft: this can be awaited only once, so pass it with std::move");
     return std::forward<X>(awaitable);
-  } else {
+  } else if constexpr (OwnAwaitable<X>) {
     return std::forward<X>(awaitable).operation();
+  } else {
+    return foreign_operation(std::forward<X>(awaitable));
   }
 }
 

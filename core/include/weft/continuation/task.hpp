@@ -36,11 +36,13 @@ struct PromiseBase : Frame {
   template <class X>
   auto await_transform(X&& awaitable, std::source_location site = std::source_location::current()) {
     static_assert(Awaitable<X>,
-                  "weft: a Task can await a Task, a Deferred or what weft's functions return. To wait "
+                  "weft: a Task can await a Task, a Deferred or any standard awaitable. To wait "
                   "for a Job, await job.join(); to wait for a callback, use suspend_cancellable.");
     await_site = site;
-    if constexpr (Awaitable<X>) {
+    if constexpr (OwnAwaitable<X>) {
       return Awaiter<X>(std::forward<X>(awaitable));
+    } else if constexpr (Awaitable<X>) {
+      return ForeignAwaiter<X>(std::forward<X>(awaitable));
     } else {
       return std::suspend_never{};  // Keeps the message above the only error.
     }
@@ -142,7 +144,18 @@ Relay<typename Op::Value> relay(Op operation) {
   co_return co_await attempt(std::move(operation));
 }
 
+/// X is a reference for an lvalue, which is borrowed.
+template <class X>
+Task<std::remove_cvref_t<typename ForeignAwaiter<X>::Given>> await_foreign(X awaitable) {
+  co_return co_await std::forward<X>(awaitable);
+}
+
 WEFT_END_COROUTINE_TEMPLATES
+
+template <class X>
+auto foreign_operation(X&& awaitable) {
+  return await_foreign<X>(std::forward<X>(awaitable)).operation();
+}
 
 template <Awaitable X>
 Task<AwaitedValue<X>> to_task(X&& awaitable) {
