@@ -2,6 +2,8 @@ weft_library(weft_scheduler EXPORT_NAME scheduler SOURCES
   src/coroutine_scheduler.cpp
   src/crew.cpp
   src/global_queue.cpp
+  src/long_task_watch.cpp
+  src/metrics.cpp
   src/object_pool.cpp
   src/parker.cpp
   src/report.cpp

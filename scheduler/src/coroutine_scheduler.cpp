@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <weft/scheduler/coroutine_scheduler.hpp>
 
+#include "long_task_watch.hpp"
 #include "os/os.hpp"
 #include "scheduler_state.hpp"
 #include "worker.hpp"
@@ -25,6 +26,10 @@ SchedulerOptions checked(SchedulerOptions options) {
     throw std::invalid_argument("weft: max_threads is " + std::to_string(options.max_threads) +
                                 ", but must be from core_threads (" + std::to_string(options.core_threads) + ") to " +
                                 std::to_string(kMostThreads));
+  }
+  if (options.long_task_limit.is_zero()) throw std::invalid_argument("weft: long_task_limit must be above zero");
+  if (options.on_long_task && options.long_task_limit.is_forever()) {
+    throw std::invalid_argument("weft: on_long_task would never be called; set long_task_limit too");
   }
   return options;
 }
@@ -72,27 +77,24 @@ bool CoroutineScheduler::shutdown(Duration timeout) {
   const Instant deadline = timeout.after(Clock::now());
   state_->stop_accepting();
   const BlockingRegion region;
-  return state_->crew.dismiss(deadline);
+  if (!state_->crew.dismiss(deadline)) return false;
+  if (state_->long_task_watch) state_->long_task_watch->stop();
+  return true;
 }
 
 void CoroutineScheduler::abandon() noexcept { state_->abandon(); }
 
 bool CoroutineScheduler::is_abandoned() const noexcept { return state_->phase() == SchedulerState::Phase::Abandoned; }
 
-bool CoroutineScheduler::owns_this_thread() const noexcept {
-  return Worker::current() != nullptr && &Worker::current()->pool() == state_;
-}
+bool CoroutineScheduler::owns_this_thread() const noexcept { return Worker::pool_of_this_thread() == state_; }
 
 std::size_t CoroutineScheduler::thread_count() const noexcept { return state_->crew.thread_count(); }
 
-std::vector<std::string> CoroutineScheduler::busy_threads() const {
-  std::vector<std::string> names;
-  for (const std::size_t index : state_->crew.busy_workers())
-    names.push_back(options().name + "-" + std::to_string(index + 1));
-  return names;
-}
+std::vector<std::string> CoroutineScheduler::busy_threads() const { return state_->crew.busy_workers(); }
 
 const SchedulerOptions& CoroutineScheduler::options() const noexcept { return state_->options; }
+
+PoolMetrics CoroutineScheduler::metrics() const noexcept { return state_->metrics(); }
 
 std::string CoroutineScheduler::describe() const { return state_->describe(); }
 

@@ -14,6 +14,7 @@ Crew::~Crew() = default;
 
 void Crew::summon(Summons summons) noexcept {
   std::unique_lock lock(mutex_);
+  if (sleeper_ != nullptr) std::exchange(sleeper_, nullptr)->unpark();
   if (!idle_.empty()) {
     Worker* worker = idle_.back();
     idle_.pop_back();
@@ -51,6 +52,7 @@ Worker& Crew::start_thread() {
   if (index >= workers().size()) roster_size_.store(index + 1, std::memory_order_seq_cst);
   member->thread = std::thread([&worker] { worker.run(); });
   threads_.fetch_add(1, std::memory_order_relaxed);
+  ++threads_started_;
   return worker;
 }
 
@@ -77,14 +79,20 @@ bool Crew::try_retire(Worker& worker) noexcept {
   return true;
 }
 
-std::vector<std::size_t> Crew::busy_workers() {
-  std::vector<std::size_t> busy;
+std::vector<std::string> Crew::busy_workers() {
+  std::vector<std::string> busy;
   const std::lock_guard lock(mutex_);
   for (std::size_t i = 0; !dismissing_ && i < members_.size(); ++i) {
     const bool idle = std::ranges::find(idle_, members_[i].worker.get()) != idle_.end();
-    if (members_[i].thread.joinable() && !idle) busy.push_back(i);
+    if (members_[i].thread.joinable() && !idle) busy.push_back(members_[i].worker->name());
   }
   return busy;
+}
+
+bool Crew::wake_when_busy(Parker& sleeper) noexcept {
+  const std::lock_guard lock(mutex_);
+  sleeper_ = idle_.size() == thread_count() ? &sleeper : nullptr;
+  return sleeper_ != nullptr;
 }
 
 bool Crew::dismiss(Instant deadline) {

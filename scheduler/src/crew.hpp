@@ -6,10 +6,13 @@
 #include <memory>
 #include <mutex>
 #include <span>
+#include <string>
 #include <thread>
 #include <vector>
 #include <weft/scheduler/atomics.hpp>
 #include <weft/scheduler/duration.hpp>
+#include <weft/scheduler/metrics.hpp>
+#include <weft/scheduler/parker.hpp>
 
 namespace weft::detail {
 
@@ -53,8 +56,14 @@ class Crew {
   /// Once no task can arrive: waits until all are idle, then ends and joins them. False if the deadline came first.
   bool dismiss(Instant deadline);
 
-  /// The indexes of the workers that have a thread and are not idle.
-  std::vector<std::size_t> busy_workers();
+  /// The names of the workers that have a thread and are not idle.
+  std::vector<std::string> busy_workers();
+
+  /// If every worker is idle, has the next summons wake `sleeper`, and returns true.
+  bool wake_when_busy(Parker& sleeper) noexcept;
+
+  /// Fills in the workers' states, and adds what each has counted, under every thread that it has had.
+  void add_to(PoolMetrics& metrics) noexcept;
 
   /// Every worker that may hold a task. Any thread, with no lock.
   std::span<Worker* const> workers() const noexcept {
@@ -86,7 +95,9 @@ class Crew {
   std::vector<Member> members_;
   std::vector<Worker*> idle_;  // Has room for every member, so that enlist() cannot fail.
   std::thread last_retired_;   // Joined by the next thread to retire, or by dismiss().
-  bool dismissing_ = false;    // dismiss() is joining: nobody else may touch `members_`.
+  bool dismissing_ = false;    // dismiss() is joining: nobody else may touch the threads of `members_`.
+  Parker* sleeper_ = nullptr;  // See wake_when_busy().
+  std::uint64_t threads_started_ = 0;
 };
 
 }  // namespace weft::detail

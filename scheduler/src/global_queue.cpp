@@ -11,6 +11,7 @@ void GlobalQueue::Producer::push(Runnable& task) noexcept {
   if (!lane_.token || !lane_.token->valid()) [[unlikely]] {
     lane_.token.emplace(queue_.cells_);
   }
+  lane_.pushes.add();
   Runnable* const item = &task;
   if (!lane_.token->valid() || !queue_.cells_.enqueue_bulk(*lane_.token, &item, 1)) [[unlikely]] {
     const SpinGuard guard(queue_.overflow_lock_);
@@ -21,6 +22,7 @@ void GlobalQueue::Producer::push(Runnable& task) noexcept {
 }
 
 std::size_t GlobalQueue::Consumer::pop(std::span<Runnable*> tasks) noexcept {
+  pops_.add();
   std::size_t count = 0;
   if (queue_.overflowed_.load(std::memory_order_relaxed)) [[unlikely]] {
     overflow_first_ = !overflow_first_;  // In turn, so that neither list starves the other.
@@ -39,6 +41,12 @@ Runnable* GlobalQueue::pop_overflow() noexcept {
   Runnable* task = overflow_.pop();
   overflowed_.store(!overflow_.empty(), std::memory_order_relaxed);
   return task;
+}
+
+std::uint64_t GlobalQueue::pushes() const noexcept {
+  std::uint64_t sum = 0;
+  for (const Lane& lane : lanes_) sum += lane.pushes.value();
+  return sum;
 }
 
 void GlobalQueue::wait_for_producers() noexcept {

@@ -11,6 +11,8 @@
 #include <weft/scheduler/runnable.hpp>
 #include <weft/scheduler/spin_lock.hpp>
 
+#include "counter.hpp"
+
 namespace weft::detail {
 
 /// A queue that all workers share: moodycamel's ConcurrentQueue, with what a scheduler needs on top of it.
@@ -39,6 +41,7 @@ class GlobalQueue {
   struct alignas(kCacheLine) Lane {
     SpinLock lock;
     std::optional<moodycamel::ProducerToken> token;
+    Counter pushes;
   };
 
  public:
@@ -68,9 +71,13 @@ class GlobalQueue {
       return task;
     }
 
+    /// Any thread: how often it has gone to the queue.
+    std::uint64_t pops() const noexcept { return pops_.value(); }
+
    private:
     GlobalQueue& queue_;
     moodycamel::ConsumerToken token_;
+    Counter pops_;
     bool overflow_first_ = false;
   };
 
@@ -79,6 +86,7 @@ class GlobalQueue {
   /// A task counts from just before push() returns. It may be taken before that, so this can dip below zero.
   std::int64_t size() const noexcept { return size_.load(std::memory_order_seq_cst); }
   bool empty() const noexcept { return size() <= 0; }
+  std::uint64_t pushes() const noexcept;
 
   /// Returns when every Producer that exists now has been destroyed.
   void wait_for_producers() noexcept;

@@ -56,10 +56,21 @@ class Permits {
   /// The watcher must then look at the slots.
   void end_watch() noexcept { word_.fetch_and(~kWatching, std::memory_order_seq_cst); }
 
-  std::string describe() const {
+  struct Census {
+    std::size_t free;
+    std::size_t searchers;
+    bool watched;
+  };
+
+  Census census() const noexcept {
     const std::uint64_t word = word_.load();
-    return "free permits " + std::to_string(word & kFrees) + ", searchers " +
-           std::to_string((word & kSearchers) / kSearcher) + ((word & kWatching) != 0 ? ", a watcher" : "");
+    return {.free = word & kFrees, .searchers = (word & kSearchers) / kSearcher, .watched = (word & kWatching) != 0};
+  }
+
+  std::string describe() const {
+    const Census now = census();
+    return "free permits " + std::to_string(now.free) + ", searchers " + std::to_string(now.searchers) +
+           (now.watched ? ", a watcher" : "");
   }
 
  private:

@@ -3,12 +3,17 @@
 #include <algorithm>
 #include <utility>
 
+#include "long_task_watch.hpp"
 #include "worker.hpp"
 
 namespace weft::detail {
 
 SchedulerState::SchedulerState(SchedulerOptions chosen)
-    : options(std::move(chosen)), permits(options.core_threads), crew(*this) {}
+    : options(std::move(chosen)), permits(options.core_threads), crew(*this) {
+  if (!options.long_task_limit.is_forever()) long_task_watch = std::make_unique<LongTaskWatch>(*this);
+}
+
+SchedulerState::~SchedulerState() = default;
 
 // The lane is held to the end. Once the task is queued it may run, and its owner may destroy the pool; shutdown
 // waits for the lanes, so the pool outlives this call.

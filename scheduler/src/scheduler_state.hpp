@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <memory>
 #include <weft/scheduler/coroutine_scheduler.hpp>
 
 #include "crew.hpp"
@@ -9,12 +10,15 @@
 
 namespace weft::detail {
 
+class LongTaskWatch;
+
 /// What a pool's workers share, and the rules for waking one of them. permits.hpp states the invariant.
 class SchedulerState {
  public:
   enum class Phase : std::uint8_t { Running, Draining, Abandoned };
 
   explicit SchedulerState(SchedulerOptions chosen);
+  ~SchedulerState();
 
   /// Queues a task from a thread that is not one of this pool's. Throws if the pool refuses it.
   void submit(Runnable& task, TaskKind kind);
@@ -48,6 +52,7 @@ class SchedulerState {
   bool has_slot_tasks() const noexcept;
   bool has_queued_tasks() const noexcept { return has_cpu_tasks() || has_slot_tasks() || !blocking_queue.empty(); }
   std::string describe() const;
+  PoolMetrics metrics() noexcept;
 
   /// Relaxed: a worker that misses a change drains what it accepted, and submit() reads it under a lane's lock.
   Phase phase() const noexcept { return phase_.load(std::memory_order_relaxed); }
@@ -60,6 +65,7 @@ class SchedulerState {
   GlobalQueue cpu_queue;
   GlobalQueue blocking_queue;
   Crew crew;
+  std::unique_ptr<LongTaskWatch> long_task_watch;  // Null with no `long_task_limit`.
 
  private:
   void summon_searcher() noexcept;

@@ -6,6 +6,17 @@
 #include "os/os.hpp"
 
 namespace weft::detail {
+namespace {
+
+void run_hook(const std::function<void()>& hook, const char* name) noexcept {
+  try {
+    if (hook) hook();
+  } catch (...) {
+    print_failure(name, std::current_exception());
+  }
+}
+
+}  // namespace
 
 Worker::Worker(SchedulerState& pool, std::size_t index)
     : pool_(pool),
@@ -15,11 +26,18 @@ Worker::Worker(SchedulerState& pool, std::size_t index)
       blocking_queue_(pool.blocking_queue) {}
 
 void Worker::run() noexcept {
-  os::name_this_thread(pool_.options.name, index_ + 1);
+  const SchedulerOptions& options = pool_.options;  // Once it has retired, this object is another thread's.
+  os::name_this_thread(options.name, index_ + 1);
+  this_threads_pool_ = &pool_;
+  run_hook(options.on_worker_start, "on_worker_start");
   this_thread_ = this;
   for (bool summoned = sleep(); summoned && summons_ != Summons::Exit; summoned = go_idle()) run_tasks();
   this_thread_ = nullptr;
+  run_hook(options.on_worker_stop, "on_worker_stop");
+  this_threads_pool_ = nullptr;
 }
+
+std::string Worker::name() const { return pool_.options.name + "-" + std::to_string(index_ + 1); }
 
 std::string Worker::describe() const {
   return "worker " + std::to_string(index_ + 1) + (parker_.is_sleeping() ? ": asleep" : ": not asleep") +
@@ -40,7 +58,7 @@ void Worker::run_tasks() noexcept {
   }
   for (; task != nullptr; task = next_task()) {
     stop_if_abandoned();
-    if (has_permit_) tick();
+    count_task();
     task->run_on_worker();
   }
 }
@@ -54,6 +72,7 @@ inline void Worker::stop_if_abandoned() noexcept {
 void Worker::between_tasks() noexcept {
   share_handoff();
   stop_if_abandoned();
+  count_task();
 }
 
 void Worker::push(Runnable& task) noexcept {
@@ -93,12 +112,16 @@ bool Worker::release_permit() noexcept {
   if (!has_permit_) return false;
   if (Runnable* task = slot_.take()) push(*task);
   has_permit_ = false;
+  permit_changes_.add();
   if (pool_.permits.release()) pool_.recheck_cpu();
   return true;
 }
 
 bool Worker::try_acquire_permit() noexcept {
-  if (!has_permit_) has_permit_ = pool_.permits.try_acquire();
+  if (!has_permit_ && pool_.permits.try_acquire()) {
+    has_permit_ = true;
+    permit_changes_.add();
+  }
   return has_permit_;
 }
 

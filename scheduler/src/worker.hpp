@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <weft/scheduler/parker.hpp>
 
+#include "counter.hpp"
 #include "scheduler_state.hpp"
 #include "work_deque.hpp"
 
@@ -17,15 +18,27 @@ namespace weft::detail {
 ///    └─────────────────────────┴───────────────────────finds nothing──────────────────────────────┘
 ///
 /// It holds a CPU permit while searching or running, and only then adds to its deque and slot. An idle worker holds
-/// no task, so it can retire at any time. Other threads touch the deque, the slot, the ticks and the parker; all
-/// else is its own thread's.
+/// no task, so it can retire at any time. Other threads touch the deque, the slot, the label and the parker, and
+/// read the counters; all else is its own thread's.
 ///
 /// worker.cpp has the choice of the next task, worker_search.cpp the stealing, and worker_idle.cpp the sleeping.
 class Worker {
  public:
+  /// Stays the same for as long as one task keeps one permit.
+  struct Stint {
+    std::uint64_t ticks = 0;
+    std::uint64_t permit_changes = 0;
+
+    bool has_permit() const noexcept { return permit_changes % 2 == 1; }
+    friend bool operator==(const Stint&, const Stint&) = default;
+  };
+
   Worker(SchedulerState& pool, std::size_t index);
 
+  /// Null in the start and stop hooks, which dispatch as any other thread does.
   static Worker* current() noexcept { return this_thread_; }
+  /// Also in those hooks.
+  static const SchedulerState* pool_of_this_thread() noexcept { return this_threads_pool_; }
 
   /// The thread's body.
   void run() noexcept;
@@ -65,8 +78,16 @@ class Worker {
   bool has_slot_task() const noexcept { return slot_.occupied(); }
   SchedulerState& pool() const noexcept { return pool_; }
   std::size_t index() const noexcept { return index_; }
+  const TaskLabel* show_label(const TaskLabel* label) noexcept;
+
   /// Any thread.
+  std::string name() const;
   std::string describe() const;
+  std::string read_label();
+  Stint stint() const noexcept {
+    return {.ticks = ticks_.load(std::memory_order_relaxed), .permit_changes = permit_changes_.value()};
+  }
+  void add_to(PoolMetrics& metrics) const noexcept;
 
  private:
   /// A worker polls the global queue every kPollPeriod tasks, and every kPollsPerRescue polls takes a task that
@@ -85,6 +106,7 @@ class Worker {
   };
 
   void tick() noexcept { ticks_.store(ticks_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed); }
+  void count_task() noexcept { has_permit_ ? tick() : blocking_tasks_.add(); }
 
   void push(Runnable& task) noexcept;
   void place(Runnable& task, TaskKind kind, Placement placement) noexcept;
@@ -106,19 +128,22 @@ class Worker {
   Runnable* take_global() noexcept;
   Runnable* steal(bool slots_too) noexcept;
   Runnable* steal_batch(Worker& victim) noexcept;
+  Runnable* count_steal(Runnable* task) noexcept;
   Runnable* rescue() noexcept;
   bool is_stuck() noexcept;
 
   bool go_idle() noexcept;
   bool watch() noexcept;
   bool sleep() noexcept;
+  bool park(Instant deadline) noexcept;
 
   WEFT_THREAD_LOCAL static inline Worker* this_thread_ = nullptr;
+  WEFT_THREAD_LOCAL static inline const SchedulerState* this_threads_pool_ = nullptr;
 
   WorkDeque<Runnable> deque_;
 
   alignas(kCacheLine) TaskSlot<Runnable> slot_;
-  std::atomic<std::uint64_t> ticks_{0};  // CPU tasks begun. Relaxed: it only steers stealing.
+  std::atomic<std::uint64_t> ticks_{0};  // CPU tasks begun. Relaxed: it only steers stealing and reports.
   SchedulerState& pool_;
   Handoff handoff_;
   std::uint32_t until_poll_ = kPollPeriod;
@@ -138,6 +163,15 @@ class Worker {
 
   alignas(kCacheLine) GlobalQueue::Consumer cpu_queue_;
   GlobalQueue::Consumer blocking_queue_;
+
+  Counter permit_changes_;  // Odd while it runs tasks under a permit; searching does not count.
+  Counter blocking_tasks_;
+  Counter steals_;
+  Counter failed_steals_;
+  Counter parks_;
+  Counter wake_ups_;
+  SpinLock label_lock_;
+  const TaskLabel* label_ = nullptr;
 };
 
 }  // namespace weft::detail

@@ -55,17 +55,26 @@ bool Worker::watch() noexcept {
       if (stuck && occupied) pool_.signal_cpu();
       busy = busy || occupied || !stuck;
     }
-    if (busy && parker_.park(Clock::now() + kWatchPeriod)) return true;
+    if (busy && park(Clock::now() + kWatchPeriod)) return true;
   }
   return false;
 }
 
 // False if the worker has retired.
 bool Worker::sleep() noexcept {
-  if (parker_.park(pool_.options.keep_alive.after(Clock::now()))) return true;
+  if (park(pool_.options.keep_alive.after(Clock::now()))) return true;
   race_point();
   // If it may not retire now, it is a core thread or has been summoned: later threads have timers of their own.
-  return !pool_.crew.try_retire(*this) && parker_.park();
+  return !pool_.crew.try_retire(*this) && park(Instant::max());
+}
+
+// A summons that is already there, as after a last look that found work, costs no sleep and counts as none.
+bool Worker::park(Instant deadline) noexcept {
+  if (parker_.is_woken()) return parker_.park();
+  parks_.add();
+  const bool woken = parker_.park(deadline);
+  if (woken) wake_ups_.add();
+  return woken;
 }
 
 }  // namespace weft::detail

@@ -23,7 +23,10 @@ Runnable* Worker::search() noexcept {
     searching_ = false;
     return task;
   }
-  if (!summoned) pool_.permits.start_search();
+  if (!summoned) {
+    permit_changes_.add();
+    pool_.permits.start_search();
+  }
 
   bool blocking = false;
   for (int round = 0; task == nullptr; ++round) {
@@ -41,6 +44,7 @@ Runnable* Worker::search() noexcept {
   }
 
   searching_ = false;
+  permit_changes_.add();
   race_point();
   if (pool_.permits.end_search()) pool_.recheck_cpu();
   if (blocking) release_permit();
@@ -68,8 +72,9 @@ Runnable* Worker::steal(bool slots_too) noexcept {
     Worker& victim = *workers[next_victim_];
     Runnable* task = steal_batch(victim);
     if (task == nullptr && slots_too && victim.has_slot_task() && victim.is_stuck()) task = victim.slot_.take();
-    if (task != nullptr) return task;
+    if (task != nullptr) return count_steal(task);
   }
+  if (workers.size() > 1) failed_steals_.add();
   return nullptr;
 }
 
@@ -81,9 +86,14 @@ Runnable* Worker::steal_batch(Worker& victim) noexcept {
   for (std::size_t i = 1; i < kBatch; ++i) {
     Runnable* task = victim.deque_.steal();
     if (task == nullptr) break;
-    push(*task);
+    push(*count_steal(task));
   }
   return first;
+}
+
+Runnable* Worker::count_steal(Runnable* task) noexcept {
+  if (task != nullptr) steals_.add();
+  return task;
 }
 
 // What a busy worker does for the tasks that no searcher will come for. The tasks that it finds beside the one that
@@ -91,8 +101,8 @@ Runnable* Worker::steal_batch(Worker& victim) noexcept {
 Runnable* Worker::rescue() noexcept {
   for (Worker* victim : pool_.crew.workers()) {
     if (victim == this || !(victim->has_slot_task() || victim->has_deque_tasks()) || !victim->is_stuck()) continue;
-    if (Runnable* task = victim->slot_.take()) pool_.share(*task, TaskKind::Cpu);
-    if (Runnable* task = victim->deque_.steal()) pool_.share(*task, TaskKind::Cpu);
+    if (Runnable* task = count_steal(victim->slot_.take())) pool_.share(*task, TaskKind::Cpu);
+    if (Runnable* task = count_steal(victim->deque_.steal())) pool_.share(*task, TaskKind::Cpu);
   }
   // Blocking tasks have threads of their own unless none can be started.
   if (!pool_.blocking_queue.empty() && pool_.crew.is_short_of_threads()) {

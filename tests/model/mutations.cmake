@@ -30,7 +30,7 @@ set(file scheduler/src/worker_idle.cpp)
 mutate(no_last_look ${file} "if (" "pool_.has_cpu_tasks()" false)
 mutate(watcher_ignores_stuck_slot ${file} "if (" "stuck && occupied" false)
 mutate(watch_is_not_passed_on ${file} "if (" "summons_ == Summons::Blocking" false)
-mutate(sleeper_leaves_without_retiring ${file} "return " "!pool_.crew.try_retire(*this) && parker_.park()"
+mutate(sleeper_leaves_without_retiring ${file} "return " "!pool_.crew.try_retire(*this) && park(Instant::max())"
   "pool_.crew.try_retire(*this), false")
 
 set(file scheduler/src/scheduler_state.cpp)

@@ -4,12 +4,14 @@
 #include <cstddef>
 #include <cstdint>
 #include <exception>
+#include <functional>
 #include <stdexcept>
 #include <string>
 #include <type_traits>
 #include <utility>
 #include <vector>
 #include <weft/scheduler/duration.hpp>
+#include <weft/scheduler/metrics.hpp>
 #include <weft/scheduler/object_pool.hpp>
 #include <weft/scheduler/report.hpp>
 #include <weft/scheduler/runnable.hpp>
@@ -35,6 +37,14 @@ struct SchedulerOptions {
   Duration keep_alive = std::chrono::seconds(60);
   /// Threads are named NAME-1, NAME-2 and so on.
   std::string name = "weft";
+  /// Run on each worker's thread, before its first task and after its last. They must not wait for the pool's tasks.
+  /// An exception from one is printed on standard error, and the worker goes on as usual.
+  std::function<void()> on_worker_start = nullptr;
+  std::function<void()> on_worker_stop = nullptr;
+  /// A task that holds a CPU permit for this long is reported, once, while it still runs.
+  Duration long_task_limit = Duration::forever();
+  /// Takes those reports, on a thread of its own. Without it they are printed on standard error.
+  std::function<void(const LongTask&)> on_long_task = nullptr;
 };
 
 enum class TaskKind : std::uint8_t {
@@ -61,7 +71,8 @@ class SchedulerStopped : public std::runtime_error {
 /// needs it. All members may be called from any thread.
 class CoroutineScheduler {
  public:
-  /// Throws std::invalid_argument if `core_threads` is zero or above `max_threads`.
+  /// Throws std::invalid_argument if `core_threads` is zero or above `max_threads`, if `long_task_limit` is zero, or
+  /// if there is an `on_long_task` with no limit.
   explicit CoroutineScheduler(SchedulerOptions options = {});
   CoroutineScheduler(const CoroutineScheduler&) = delete;
   CoroutineScheduler& operator=(const CoroutineScheduler&) = delete;
@@ -90,6 +101,8 @@ class CoroutineScheduler {
   /// The names of those that are not idle.
   std::vector<std::string> busy_threads() const;
   const SchedulerOptions& options() const noexcept;
+  /// Workers by state, queue depths and totals. It holds up no worker that has tasks to run.
+  PoolMetrics metrics() const noexcept;
   /// For a report of a hang: the permits, the queues and a line for each worker. It takes no lock, so the figures may
   /// be from different moments.
   std::string describe() const;
@@ -103,7 +116,7 @@ class CoroutineScheduler {
   static bool try_take_back(const Runnable& task) noexcept;
 
   /// For a task whose run_on_worker() runs several others' in turn: call this between them. It shares what the last
-  /// one handed off.
+  /// one handed off, and counts the next as a task.
   static void between_tasks() noexcept;
 
  private:

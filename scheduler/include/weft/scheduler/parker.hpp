@@ -16,7 +16,8 @@ class Parker {
   /// Any thread. The Parker must outlive the call.
   void unpark() noexcept;
 
-  /// Only a hint.
+  /// Only hints.
+  bool is_woken() const noexcept { return state_.load(std::memory_order_relaxed) == Woken; }
   bool is_sleeping() const noexcept { return state_.load(std::memory_order_relaxed) == Sleeping; }
 
  private:
