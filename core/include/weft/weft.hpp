@@ -1,6 +1,9 @@
 // All of weft, apart from the test library.
 #pragma once
 
+// First, so that its refusal comes before the standard library's own errors.
+#include <weft/scheduler/compiler.hpp>
+
 #include <weft/builders/await_all.hpp>
 #include <weft/builders/for_each_concurrent.hpp>
 #include <weft/builders/main_loop.hpp>
@@ -17,3 +20,4 @@
 #include <weft/continuation/suspend.hpp>
 #include <weft/dispatch/dispatchers.hpp>
 #include <weft/sync.hpp>
+#include <weft/version.hpp>
