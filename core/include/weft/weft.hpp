@@ -19,5 +19,7 @@
 #include <weft/builders/waiting.hpp>
 #include <weft/continuation/suspend.hpp>
 #include <weft/dispatch/dispatchers.hpp>
+#include <weft/interop/awaitable.hpp>
+#include <weft/interop/stop_token.hpp>
 #include <weft/sync.hpp>
 #include <weft/version.hpp>
