@@ -60,6 +60,8 @@ Dispatcher Pool::io() const { return parts_->io; }
 
 CoroutineScheduler& Pool::scheduler() const { return parts_->core->scheduler; }
 
+PoolMetrics Pool::metrics() const noexcept { return parts_->metrics(); }
+
 ShutdownReport Pool::shutdown(Duration timeout) { return shut_down(*parts_->core, timeout.after(Clock::now())); }
 
 ShutdownReport shutdown(Duration timeout) { return shutdown(timeout.after(Clock::now())); }

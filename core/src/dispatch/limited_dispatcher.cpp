@@ -45,8 +45,7 @@ class LimitedDispatcher::Runner final : public DispatchedTask, public Pooled {
 void LimitedDispatcher::dispatch_as(DispatchedTask& task, Placement placement) {
   {
     const SpinGuard guard(lock_);
-    if (runners_ == limit_) return queue_.push(task);
-    ++runners_;
+    if (demand_++ >= limit_) return queue_.push(task);
   }
   std::exception_ptr refusal;
   Runner* runner = nullptr;
@@ -73,9 +72,8 @@ bool LimitedDispatcher::is_held_by_this_thread() const noexcept {
 
 DispatchedTask* LimitedDispatcher::next_or_end() noexcept {
   const SpinGuard guard(lock_);
-  DispatchedTask* task = queue_.pop();
-  if (task == nullptr) --runners_;
-  return task;
+  --demand_;
+  return queue_.pop();
 }
 
 }  // namespace weft::detail

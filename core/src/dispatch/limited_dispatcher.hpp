@@ -19,6 +19,11 @@ class LimitedDispatcher : public Interceptor {
   bool is_held_by_this_thread() const noexcept final;
 
   std::size_t limit() const noexcept { return limit_; }
+  /// The tasks that wait for a place.
+  std::size_t queue_depth() noexcept {
+    const SpinGuard guard(lock_);
+    return demand_ > limit_ ? demand_ - limit_ : 0;
+  }
 
  private:
   class Runner;
@@ -28,7 +33,7 @@ class LimitedDispatcher : public Interceptor {
 
   const std::size_t limit_;
   SpinLock lock_;
-  std::size_t runners_ = 0;
+  std::size_t demand_ = 0;  // Runners and queued tasks.
   TaskQueue<DispatchedTask> queue_;
 };
 

@@ -46,7 +46,11 @@ PoolCore::PoolCore(const PoolOptions& options)
     : scheduler({.core_threads = options.core_threads,
                  .max_threads = options.max_threads,
                  .keep_alive = options.keep_alive,
-                 .name = options.name}),
+                 .name = options.name,
+                 .on_worker_start = options.on_worker_start,
+                 .on_worker_stop = options.on_worker_stop,
+                 .long_task_limit = options.long_task_limit,
+                 .on_long_task = options.on_long_task}),
       cpu_label("Pool(" + detail::quoted(options.name) + ").cpu()"),
       io_label("Pool(" + detail::quoted(options.name) + ").io()") {
   set_report_label(io_label.c_str());
@@ -56,5 +60,11 @@ PoolDispatchers::PoolDispatchers(const PoolOptions& options)
     : core(make_ref<PoolCore>(options)),
       cpu(make_dispatcher<CpuDispatcher>(core)),
       io(make_dispatcher<IoDispatcher>(Dispatcher(core), checked_io_parallelism(options))) {}
+
+PoolMetrics PoolDispatchers::metrics() const noexcept {
+  PoolMetrics metrics = core->scheduler.metrics();
+  metrics.blocking_queue_depth += static_cast<IoDispatcher&>(io.base()).queue_depth();
+  return metrics;
+}
 
 }  // namespace weft::detail

@@ -26,6 +26,8 @@ struct PoolDispatchers {
   /// Throws std::invalid_argument for a count of zero.
   explicit PoolDispatchers(const PoolOptions& options);
 
+  PoolMetrics metrics() const noexcept;
+
   Ref<PoolCore> core;
   Dispatcher cpu;
   Dispatcher io;

@@ -73,4 +73,9 @@ void configure_process_pool(const PoolOptions& options) {
   detail::create(options);
 }
 
+PoolMetrics process_pool_metrics() noexcept {
+  const detail::ProcessPool* pool = detail::the_pool.load();
+  return pool != nullptr ? pool->metrics() : PoolMetrics{};
+}
+
 }  // namespace weft

@@ -34,6 +34,8 @@ class Pool {
   /// As Dispatchers::IO.
   Dispatcher io() const;
   CoroutineScheduler& scheduler() const;
+  /// The scheduler's, with the tasks that wait for a place in io() counted as queued.
+  PoolMetrics metrics() const noexcept;
 
   /// Cancels the pool's coroutines and lets them unwind, non_cancellable() cleanup included; then refuses new tasks,
   /// runs the accepted ones and joins the threads. It does not wait for a coroutine that is waiting for a callback

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <stdexcept>
 #include <string>
 #include <weft/dispatch/dispatcher.hpp>
@@ -15,11 +16,18 @@ struct PoolOptions {
   std::size_t max_threads = SchedulerOptions{.core_threads = 1}.max_threads;
   Duration keep_alive = SchedulerOptions{.core_threads = 1}.keep_alive;
   std::string name = "weft";
+  std::function<void()> on_worker_start = nullptr;
+  std::function<void()> on_worker_stop = nullptr;
+  Duration long_task_limit = Duration::forever();
+  std::function<void(const LongTask&)> on_long_task = nullptr;
 };
 
 /// Sets up the pool behind Default and IO. Throws std::logic_error once that is in use, and std::invalid_argument for
 /// a count of zero.
 void configure_process_pool(const PoolOptions& options);
+
+/// A snapshot of the pool behind Default and IO. All zero before its first use, which this is not.
+PoolMetrics process_pool_metrics() noexcept;
 
 /// Dispatchers::Main was used with no MainLoop.
 class NoMainLoop : public std::logic_error {
