@@ -1,21 +1,31 @@
 // Refuses the compilers that are known to miscompile programs written against weft.
 #pragma once
 
-#if defined(__clang__)
-#if __clang_major__ < 17
+// A missing header is fatal and #error is not: each #include below keeps a thousand lines from burying the message.
+#if defined(__clang__) && __clang_major__ < 17
 #error "weft needs Clang 17+ or GCC 13+: older Clang keeps thread-local addresses across a suspension. Use clang++-19."
-#endif
-#elif defined(__GNUC__) && __GNUC__ < 13
+#include <weft stops at the error above>
+#elif !defined(__clang__) && defined(__GNUC__) && __GNUC__ < 13
 #error "weft needs GCC 13+ or Clang 17+: GCC 12 destroys temporaries in co_await twice. Use g++-13 or clang++-19."
-#endif
-
-#if __cplusplus < 202002L
+#include <weft stops at the error above>
+#elif __cplusplus < 202002L
 #error "weft needs C++20: compile with -std=c++20, or link the CMake target weft::weft."
+#include <weft stops at the error above>
+#elif !defined(__cpp_exceptions) || !defined(__cpp_rtti)
+#error "weft needs exceptions and RTTI: compile without -fno-exceptions and -fno-rtti."
+#include <weft stops at the error above>
 #endif
 
-// Per-thread state on the hot path. The initial-exec model keeps each access to one instruction in
-// position-independent code too; weft holds such state to a few words, so that dlopen has room for it.
+// Per-thread state on the hot path. The initial-exec model keeps each access free of calls in position-independent
+// code too. But dlopen must then fit all of a library's thread-locals, its user's included, in a reserve of about 1 KB.
+#ifdef WEFT_DYNAMIC_TLS
+#define WEFT_THREAD_LOCAL constinit thread_local
+#else
 #define WEFT_THREAD_LOCAL [[gnu::tls_model("initial-exec")]] constinit thread_local
+#endif
+
+// On a class that does nothing unless it is awaited.
+#define WEFT_MUST_AWAIT [[nodiscard("weft: this does nothing until it is awaited; put co_await before it")]]
 
 // Around coroutine templates: GCC warns of every frame that holds a user's lambda, though it is that file's alone.
 #if defined(__clang__)

@@ -1,7 +1,13 @@
 #pragma once
 
-#include <chrono>
 #include <weft/scheduler/compiler.hpp>
+
+// libstdc++ keeps durations and clocks apart from calendars and formatting, which would double a file's compile time.
+#if __has_include(<bits/chrono.h>)
+#include <bits/chrono.h>
+#else
+#include <chrono>
+#endif
 
 namespace weft {
 
