@@ -1,25 +1,52 @@
-# Each common mistake gives one compile error, which says what to do.
+# Each common mistake gives a short message that says what to do.
 
 # Never built: it gives the file an entry in compile_commands.json, for clang-tidy and editors.
 add_library(weft_mistakes OBJECT EXCLUDE_FROM_ALL mistakes.cpp)
 target_link_libraries(weft_mistakes PRIVATE weft::weft)
 
-# Sanitizers change nothing here.
-if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=")
+# Sanitizers change nothing here. But CI's only build with GCC has them.
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=" AND NOT CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   return()
 endif()
 
-function(weft_compile_error name message)
-  string(TOUPPER ${name} macro)
+# expect_error.cmake says what the variables mean.
+function(weft_compile_test name compiler flags errors lines message)
   add_test(NAME compile_error.${name} COMMAND "${CMAKE_COMMAND}"
-    "-DCOMPILER=${CMAKE_CXX_COMPILER}"
+    "-DCOMPILER=${compiler}"
     "-DINCLUDES=$<TARGET_PROPERTY:weft_mistakes,INCLUDE_DIRECTORIES>"
-    "-DMACRO=${macro}"
-    "-DMESSAGE=${message}"
+    "-DFLAGS=${flags}" "-DERRORS=${errors}" "-DLINES=${lines}" "-DMESSAGE=${message}"
     -P "${CMAKE_CURRENT_SOURCE_DIR}/expect_error.cmake")
 endfunction()
 
-weft_compile_error(wrong_block "weft: a block is a Task or another weft awaitable, or a callable")
-weft_compile_error(job_in_context "weft: a Job cannot be added to a Context")
-weft_compile_error(not_awaitable "weft: a Task can await a Task, a Deferred or")
-weft_compile_error(unawaited_task "a Task does nothing until it is awaited or launched")
+function(weft_mistake name message)
+  string(TOUPPER ${name} macro)
+  weft_compile_test(${name} "${CMAKE_CXX_COMPILER}" -D${macro} 1 40 "${message}")
+endfunction()
+
+weft_mistake(wrong_block "weft: a block is a Task or another weft awaitable, or a callable")
+weft_mistake(wrong_block_in_scope "weft: a block is a Task or another weft awaitable, or a callable")
+weft_mistake(wrong_function "weft: the function of for_each_concurrent must take one item")
+weft_mistake(job_in_context "weft: a Job cannot be added to a Context")
+weft_mistake(not_awaitable "weft: a Task can await a Task, a Deferred")
+weft_mistake(unawaited_task "weft: a Task does nothing by itself. put co_await before it")
+weft_mistake(unawaited_operation "weft: this does nothing until it is awaited. put co_await before it")
+
+# The second error is the one that stops the compiler.
+function(weft_refusal name compiler flags message)
+  weft_compile_test(${name} "${compiler}" "${flags}" 2 12 "${message}")
+endfunction()
+
+weft_refusal(old_standard "${CMAKE_CXX_COMPILER}" -std=c++17 "weft needs C..20: compile with -std=")
+weft_refusal(no_exceptions "${CMAKE_CXX_COMPILER}" -fno-exceptions "weft needs exceptions and RTTI")
+weft_refusal(no_rtti "${CMAKE_CXX_COMPILER}" -fno-rtti "weft needs exceptions and RTTI")
+weft_refusal(old_clang "${CMAKE_CXX_COMPILER}" "-w -U__clang_major__ -D__clang__=1 -D__clang_major__=16"
+  "weft needs Clang 17.* Use clang")
+weft_refusal(old_gcc "${CMAKE_CXX_COMPILER}" "-w -U__clang__ -U__GNUC__ -D__GNUC__=12" "weft needs GCC 13.* Use g")
+
+find_program(gcc_12 g++-12 NO_CACHE)
+if(gcc_12)
+  add_test(NAME compile_error.cmake_refuses_gcc_12 COMMAND "${CMAKE_COMMAND}" -S "${PROJECT_SOURCE_DIR}"
+    -B "${CMAKE_CURRENT_BINARY_DIR}/gcc_12" -G "${CMAKE_GENERATOR}" "-DCMAKE_CXX_COMPILER=${gcc_12}")
+  set_tests_properties(compile_error.cmake_refuses_gcc_12 PROPERTIES
+    PASS_REGULAR_EXPRESSION "CMake Error.*weft needs GCC 13 or later.*-DCMAKE_CXX_COMPILER=")
+endif()

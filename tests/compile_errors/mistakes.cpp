@@ -1,7 +1,5 @@
 // Each macro turns one right line into a mistake. With none defined, this compiles.
-#include <weft/builders/scope.hpp>
-#include <weft/builders/scopes.hpp>
-#include <weft/builders/waiting.hpp>
+#include <weft/weft.hpp>
 
 weft::Task<> work();
 
@@ -28,5 +26,24 @@ weft::Task<> use(weft::Scope scope, weft::Job job) {
   work();
 #else
   co_await work();
+#endif
+
+#ifdef UNAWAITED_OPERATION
+  job.join();
+#else
+  co_await job.join();
+#endif
+
+#ifdef WRONG_BLOCK_IN_SCOPE
+  co_await weft::coroutine_scope(42);
+#else
+  co_await weft::coroutine_scope([] { return 42; });
+#endif
+
+  const int items[] = {1, 2};
+#ifdef WRONG_FUNCTION
+  co_await weft::for_each_concurrent(items, 2, [] {});
+#else
+  co_await weft::for_each_concurrent(items, 2, [](int /*item*/) {});
 #endif
 }

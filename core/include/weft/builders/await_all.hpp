@@ -57,7 +57,7 @@ class TupleFork : public Fork {
 };
 
 template <class... Bs>
-class [[nodiscard]] AwaitAll final : public Operation<AllValues<Bs...>>, TupleFork<Bs...> {
+class WEFT_MUST_AWAIT AwaitAll final : public Operation<AllValues<Bs...>>, TupleFork<Bs...> {
   using Values = Result<AllValues<Bs...>>;
 
  public:
@@ -105,7 +105,7 @@ template <class B>
 using RangeValues = std::conditional_t<std::is_void_v<BlockValue<B>>, void, std::vector<UnitIfVoid<BlockValue<B>>>>;
 
 template <class B>
-class [[nodiscard]] AwaitRange final : public Operation<RangeValues<B>>, Fork {
+class WEFT_MUST_AWAIT AwaitRange final : public Operation<RangeValues<B>>, Fork {
   using Values = Result<RangeValues<B>>;
 
  public:

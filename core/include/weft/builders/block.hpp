@@ -52,7 +52,7 @@ class Block {
     // At class scope, this would make the class invalid and bring more errors after it.
     static_assert(kShape != BlockShape::Wrong,
                   "weft: a block is a Task or another weft awaitable, or a callable that takes nothing, a "
-                  "weft::Scope& or a std::stop_token");
+                  "weft::Scope& or a std::stop_token. Capture whatever else it needs.");
     if constexpr (kShape == BlockShape::Awaitable) {
       return std::move(block);
     } else if constexpr (kShape == BlockShape::TakesNothing) {

@@ -12,16 +12,18 @@
 namespace weft {
 namespace detail {
 
+/// An input iterator's reference dies as it advances.
+template <class R, class Reference = std::ranges::range_reference_t<R>>
+using ForEachItem =
+    std::conditional_t<std::ranges::forward_range<R> && std::is_lvalue_reference_v<Reference>,
+                       std::reference_wrapper<std::remove_reference_t<Reference>>, std::ranges::range_value_t<R>>;
+
 WEFT_BEGIN_COROUTINE_TEMPLATES
 
 /// Up to `limit` coroutines that share one iterator. Each that takes an item launches the next, while there is room.
 template <class R, class F>
 class ForEach {
-  using Reference = std::ranges::range_reference_t<R>;
-  /// An input iterator's reference dies as it advances.
-  using Item =
-      std::conditional_t<std::ranges::forward_range<R> && std::is_lvalue_reference_v<Reference>,
-                         std::reference_wrapper<std::remove_reference_t<Reference>>, std::ranges::range_value_t<R>>;
+  using Item = ForEachItem<R>;
 
  public:
   ForEach(R& range, std::size_t limit, F& function, Scope& scope)
@@ -91,7 +93,12 @@ struct ForEachBlock {
 template <std::ranges::input_range R, class F>
 auto for_each_concurrent(R&& range, std::size_t limit, F function) {
   if (limit == 0) throw std::invalid_argument("weft: for_each_concurrent needs a limit of at least 1");
-  return coroutine_scope(detail::ForEachBlock<R, F>{std::forward<R>(range), limit, std::move(function)});
+  if constexpr (std::invocable<F&, std::unwrap_reference_t<detail::ForEachItem<R>>>) {
+    return coroutine_scope(detail::ForEachBlock<R, F>{std::forward<R>(range), limit, std::move(function)});
+  } else {
+    static_assert(sizeof(F) == 0, "weft: the function of for_each_concurrent must take one item of the range");
+    return Task<>();  // Keeps the message above the only error.
+  }
 }
 
 }  // namespace weft

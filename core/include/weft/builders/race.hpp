@@ -9,7 +9,7 @@ namespace weft {
 namespace detail {
 
 template <class T, class... Bs>
-class [[nodiscard]] Race final : public Operation<T>, TupleFork<Bs...> {
+class WEFT_MUST_AWAIT Race final : public Operation<T>, TupleFork<Bs...> {
   static_assert((std::is_same_v<BlockValue<Bs>, T> && ...), "weft: the blocks of a race must all give the same type");
 
  public:

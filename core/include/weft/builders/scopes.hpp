@@ -10,7 +10,7 @@ namespace weft {
 namespace detail {
 
 template <class B, std::uint32_t Kind>
-class [[nodiscard]] EnterScope final : public Operation<BlockValue<B>>, BlockCall<B> {
+class WEFT_MUST_AWAIT EnterScope final : public Operation<BlockValue<B>>, BlockCall<B> {
  public:
   explicit EnterScope(B&& block) : BlockCall<B>(std::move(block)) {}
 
@@ -19,7 +19,7 @@ class [[nodiscard]] EnterScope final : public Operation<BlockValue<B>>, BlockCal
 };
 
 template <class B>
-class [[nodiscard]] WithContext final : public Operation<BlockValue<B>>, BlockCall<B> {
+class WEFT_MUST_AWAIT WithContext final : public Operation<BlockValue<B>>, BlockCall<B> {
  public:
   WithContext(Context&& context, B&& block) : BlockCall<B>(std::move(block)), context_(std::move(context)) {}
 

@@ -34,7 +34,7 @@ template <class T>
 using OrNull = std::conditional_t<std::is_void_v<T>, bool, std::optional<T>>;
 
 template <class B, bool Throws>
-class [[nodiscard]] WithTimeout final
+class WEFT_MUST_AWAIT WithTimeout final
     : public Operation<std::conditional_t<Throws, BlockValue<B>, OrNull<BlockValue<B>>>>,
       BlockCall<B, TimedCall> {
   using T = BlockValue<B>;

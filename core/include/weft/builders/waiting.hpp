@@ -19,7 +19,7 @@ class WaitTimer : public Timer {
   bool disarm(Coroutine& waiter) noexcept { return dispatched(waiter).dispatcher().unschedule(*this); }
 };
 
-class [[nodiscard]] Delay final : public Operation<void>, Wait, WaitTimer {
+class WEFT_MUST_AWAIT Delay final : public Operation<void>, Wait, WaitTimer {
  public:
   explicit Delay(Duration duration) noexcept : duration_(duration) {}
 
@@ -35,7 +35,7 @@ class [[nodiscard]] Delay final : public Operation<void>, Wait, WaitTimer {
   Duration duration_;
 };
 
-class [[nodiscard]] Yield final : public Operation<void> {
+class WEFT_MUST_AWAIT Yield final : public Operation<void> {
  public:
   bool start(Frame& caller) {
     coroutine_ = &caller.coroutine();
@@ -51,7 +51,7 @@ class [[nodiscard]] Yield final : public Operation<void> {
 
 /// Never suspends: gives `Read(job)`.
 template <class T, Result<T> (*Read)(JobCore&)>
-class [[nodiscard]] Ask final : public Operation<T> {
+class WEFT_MUST_AWAIT Ask final : public Operation<T> {
  public:
   bool start(Frame& caller) {
     job_ = &job_of(caller.coroutine());

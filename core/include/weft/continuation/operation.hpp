@@ -74,7 +74,7 @@ class Awaiter {
 };
 
 template <class Inner>
-class [[nodiscard]] Attempt : public Operation<Result<typename Inner::Value>> {
+class WEFT_MUST_AWAIT Attempt : public Operation<Result<typename Inner::Value>> {
   using Attempted = Result<typename Inner::Value>;
 
  public:

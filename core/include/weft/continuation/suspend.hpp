@@ -42,7 +42,7 @@ class CancellableContinuation : public Continuation<T> {
 namespace detail {
 
 template <class T, class Handle, class F>
-class [[nodiscard]] Suspend final : public Operation<T>, CallbackWait {
+class WEFT_MUST_AWAIT Suspend final : public Operation<T>, CallbackWait {
   static_assert(std::invocable<F&, Handle>, "weft: the block must take the continuation, by value or const reference");
 
  public:

@@ -69,7 +69,7 @@ struct Promise<void> : PromiseBase<void> {
 /// What a suspend function returns. It is lazy: nothing runs until it is awaited or given to a builder, which
 /// consumes it. So a reference parameter must outlive that moment.
 template <class T = void>
-class [[nodiscard("a Task does nothing until it is awaited or launched")]] Task {
+class [[nodiscard("weft: a Task does nothing by itself; put co_await before it, or give it to scope.launch()")]] Task {
  public:
   using promise_type = detail::Promise<T>;  // NOLINT(readability-identifier-naming)
 

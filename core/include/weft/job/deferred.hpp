@@ -29,7 +29,7 @@ constexpr bool is_copyable() {
 }
 
 template <class T>
-class [[nodiscard]] Await final : public Operation<T>, public ValueWait {
+class WEFT_MUST_AWAIT Await final : public Operation<T>, public ValueWait {
  public:
   explicit Await(Ref<JobCore> job) noexcept : ValueWait(std::move(job)) {}
 

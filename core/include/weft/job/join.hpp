@@ -28,7 +28,7 @@ class JobWait : public Wait, Hook {
   void job_ended(JobCore& /*job*/) noexcept final { resume(); }
 };
 
-class [[nodiscard]] Join final : public Operation<void>, JobWait {
+class WEFT_MUST_AWAIT Join final : public Operation<void>, JobWait {
  public:
   Join(Ref<JobCore> job, bool cancel_first) noexcept : JobWait(std::move(job)), cancel_first_(cancel_first) {}
 

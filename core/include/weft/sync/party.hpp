@@ -217,7 +217,7 @@ class Receiver : public Party {
 
 /// send() or receive().
 template <class Side>
-class [[nodiscard]] Transfer final : public Operation<typename Side::Value>, Wait {
+class WEFT_MUST_AWAIT Transfer final : public Operation<typename Side::Value>, Wait {
  public:
   template <class... Args>
   explicit Transfer(const ChannelRef& channel, Args&&... args) : side_(channel, std::forward<Args>(args)...) {}

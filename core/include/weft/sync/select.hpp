@@ -125,7 +125,7 @@ WEFT_BEGIN_COROUTINE_TEMPLATES
 
 /// Gives the result of the winner's handler.
 template <class T, class... Cases>
-class [[nodiscard]] Select final : public Operation<T>, Choice {
+class WEFT_MUST_AWAIT Select final : public Operation<T>, Choice {
  public:
   explicit Select(Cases&&... cases) : cases_(std::move(cases)...) {}
 

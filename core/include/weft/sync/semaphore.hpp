@@ -48,7 +48,7 @@ class PermitWait : public Wait, public RingNode<PermitWait> {
 };
 
 template <class Guard>
-class [[nodiscard]] Acquire final : public Operation<Guard>, public PermitWait {
+class WEFT_MUST_AWAIT Acquire final : public Operation<Guard>, public PermitWait {
  public:
   explicit Acquire(PermitSource& permits) noexcept : PermitWait(permits) {}
 
