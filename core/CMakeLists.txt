@@ -34,6 +34,7 @@ weft_library(weft EXPORT_NAME weft SOURCES
   $<TARGET_OBJECTS:weft_scheduler>)  # So that libweft.a alone is enough to link a program.
 
 target_include_directories(weft PRIVATE src ../scheduler/src)
+target_include_directories(weft SYSTEM PRIVATE "${WEFT_CONCURRENTQUEUE_INCLUDE_DIR}")  # For worker.hpp.
 target_link_libraries(weft PUBLIC weft_scheduler)
 weft_include_json(weft)
 

@@ -14,12 +14,6 @@ using detail::Worker;
 
 constexpr std::size_t kMostThreads = std::size_t{1} << 20;
 
-Worker* running_worker_of(const SchedulerState& pool) noexcept {
-  Worker* worker = Worker::current();
-  return worker != nullptr && &worker->pool() == &pool && pool.phase() == SchedulerState::Phase::Running ? worker
-                                                                                                         : nullptr;
-}
-
 SchedulerOptions checked(SchedulerOptions options) {
   if (options.core_threads == 0) throw std::invalid_argument("weft: core_threads must be at least 1");
   if (options.max_threads < options.core_threads || options.max_threads > kMostThreads) {
@@ -54,21 +48,11 @@ CoroutineScheduler::~CoroutineScheduler() {
 }
 
 void CoroutineScheduler::dispatch(Runnable& task, TaskKind kind, Placement placement) {
-  if (Worker* worker = running_worker_of(*state_)) {
+  if (Worker* worker = Worker::current_of(*this)) {
     worker->accept(task, kind, placement);
   } else {
     state_->submit(task, kind);
   }
-}
-
-bool CoroutineScheduler::try_dispatch_locally(Runnable& task, Placement placement) noexcept {
-  Worker* worker = running_worker_of(*state_);
-  if (worker != nullptr) worker->accept(task, TaskKind::Cpu, placement);
-  return worker != nullptr;
-}
-
-bool CoroutineScheduler::try_take_back(const Runnable& task) noexcept {
-  return Worker::current() != nullptr && Worker::current()->try_take_back(task);
 }
 
 bool CoroutineScheduler::shutdown(Duration timeout) {

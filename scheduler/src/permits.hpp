@@ -22,16 +22,19 @@ class Permits {
   explicit Permits(std::uint64_t count) : word_(count * kFree) {}
 
   /// The read with which every dispatch ends: whether try_start_search() might succeed.
-  bool wants_searcher() const noexcept {
+  bool wants_searcher(bool for_slot) const noexcept {
     const std::uint64_t word = word_.load(std::memory_order_seq_cst);
-    return (word & kFrees) != 0 && (word & kSearchers) == 0;
+    if ((word & kFrees) == 0) [[likely]] {
+      return false;
+    }
+    return (word & (for_slot ? kSearchers | kWatching : kSearchers)) == 0;
   }
 
-  /// If a permit is free and nobody is searching, takes it for a searcher, whom the caller must then wake.
-  bool try_start_search() noexcept { return try_take(kSearchers, kSearcher); }
-
-  /// The same for a task in a slot, which needs no searcher while an idle worker watches.
-  bool try_start_search_unless_watched() noexcept { return try_take(kSearchers | kWatching, kSearcher); }
+  /// If a permit is free and nobody is searching, takes it for a searcher, whom the caller must then wake. A task in a
+  /// slot needs none while an idle worker watches.
+  bool try_start_search(bool for_slot) noexcept {
+    return try_take(for_slot ? kSearchers | kWatching : kSearchers, kSearcher);
+  }
 
   /// Takes a permit for a worker that already has a task.
   bool try_acquire() noexcept { return try_take(0, 0); }

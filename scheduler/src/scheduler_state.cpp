@@ -31,8 +31,8 @@ void SchedulerState::share(Runnable& task, TaskKind kind) noexcept {
   signal(kind);
 }
 
-void SchedulerState::summon_searcher() noexcept {
-  if (permits.try_start_search()) crew.summon(Summons::Search);
+void SchedulerState::summon_searcher(bool for_slot) noexcept {
+  if (permits.try_start_search(for_slot)) crew.summon(Summons::Search);
 }
 
 void SchedulerState::signal_blocking() noexcept {

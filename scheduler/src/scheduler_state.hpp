@@ -27,16 +27,10 @@ class SchedulerState {
   void share(Runnable& task, TaskKind kind) noexcept;
 
   /// After a CPU task has been queued.
-  void signal_cpu() noexcept {
-    race_point();
-    if (permits.wants_searcher()) summon_searcher();
-  }
+  void signal_cpu() noexcept { signal_searcher(/*for_slot=*/false); }
 
   /// After a task has been put in a slot. The searcher becomes the watcher if it finds nothing to run.
-  void signal_slot() noexcept {
-    race_point();
-    if (permits.try_start_search_unless_watched()) crew.summon(Summons::Search);
-  }
+  void signal_slot() noexcept { signal_searcher(/*for_slot=*/true); }
 
   /// After a blocking task has been queued. One worker is summoned at a time, and it summons the next.
   void signal_blocking() noexcept;
@@ -68,7 +62,11 @@ class SchedulerState {
   std::unique_ptr<LongTaskWatch> long_task_watch;  // Null with no `long_task_limit`.
 
  private:
-  void summon_searcher() noexcept;
+  void signal_searcher(bool for_slot) noexcept {
+    race_point();
+    if (permits.wants_searcher(for_slot)) summon_searcher(for_slot);
+  }
+  void summon_searcher(bool for_slot) noexcept;
   GlobalQueue& queue_for(TaskKind kind) noexcept { return kind == TaskKind::Cpu ? cpu_queue : blocking_queue; }
   void signal(TaskKind kind) noexcept { kind == TaskKind::Cpu ? signal_cpu() : signal_blocking(); }
 

@@ -26,31 +26,29 @@ class WorkDeque {
   /// The usual case of push(). False if the deque may be full.
   [[nodiscard]] bool try_push(T* task) noexcept {
     const std::int64_t bottom = bottom_.load(std::memory_order_relaxed);  // Our own write.
-    if (bottom >= full_at_) return false;
-    owned_->at(bottom).store(task, std::memory_order_relaxed);  // Published by the next line.
-    bottom_.store(bottom + 1, std::memory_order_seq_cst);       // Also ordered before the pusher's look at Permits.
+    if (bottom >= full_at_) [[unlikely]] {
+      return false;
+    }
+    own_cell(bottom).store(task, std::memory_order_relaxed);  // Published by the next line.
+    bottom_.store(bottom + 1, std::memory_order_seq_cst);     // Also ordered before the pusher's look at Permits.
     return true;
-  }
-
-  /// Owner only: what pop() gives if it gives anything. Relaxed: these are our own writes, and `top` is a hint.
-  T* peek() const noexcept {
-    const std::int64_t last = bottom_.load(std::memory_order_relaxed) - 1;
-    return last < top_.load(std::memory_order_relaxed) ? nullptr : owned_->at(last).load(std::memory_order_relaxed);
   }
 
   /// Owner only: the newest task, or null.
   T* pop() noexcept {
     const std::int64_t last = bottom_.load(std::memory_order_relaxed) - 1;  // Our own write.
     if (last < top_.load(std::memory_order_relaxed)) return nullptr;        // A stale `top` is too low: only a hint.
-    bottom_.store(last, std::memory_order_seq_cst);
-    race_point();
-    std::int64_t top = top_.load(std::memory_order_seq_cst);
-    T* task = owned_->at(last).load(std::memory_order_relaxed);  // Our own write.
-    if (top < last) return task;
-    race_point();
-    if (top > last || !top_.compare_exchange_strong(top, top + 1, std::memory_order_seq_cst)) task = nullptr;
-    bottom_.store(last + 1, std::memory_order_release);  // Pairs with steal()'s load.
-    return task;
+    return claim(last) ? own_cell(last).load(std::memory_order_relaxed) : nullptr;  // Our own write.
+  }
+
+  /// Owner only: pops `task` if it is the newest. The loads are those of pop().
+  [[nodiscard]] bool pop_if_newest(const T& task) noexcept {
+    const std::int64_t last = bottom_.load(std::memory_order_relaxed) - 1;
+    if (last < top_.load(std::memory_order_relaxed) || own_cell(last).load(std::memory_order_relaxed) != &task)
+        [[unlikely]] {
+      return false;
+    }
+    return claim(last);
   }
 
   /// Any thread: the oldest task, or null if there is none or a rival took it.
@@ -82,6 +80,22 @@ class WorkDeque {
     std::unique_ptr<Ring> outgrown;  // Kept, since a slow thief may still read it.
   };
 
+  Atomic<T*>& own_cell(std::int64_t position) noexcept { return own_cells_[position & own_mask_]; }
+
+  /// Takes the position below `bottom`. False if a thief has.
+  bool claim(std::int64_t last) noexcept {
+    bottom_.store(last, std::memory_order_seq_cst);
+    race_point();
+    std::int64_t top = top_.load(std::memory_order_seq_cst);
+    if (top < last) [[likely]] {
+      return true;
+    }
+    race_point();
+    const bool won = top == last && top_.compare_exchange_strong(top, top + 1, std::memory_order_seq_cst);
+    bottom_.store(last + 1, std::memory_order_release);  // Pairs with steal()'s load.
+    return won;
+  }
+
   [[gnu::noinline]] bool make_room() noexcept {
     const std::int64_t bottom = bottom_.load(std::memory_order_relaxed);  // Our own write.
     // Pairs with steal()'s CAS: a thief has read its cell before we reuse it.
@@ -98,6 +112,8 @@ class WorkDeque {
       }
       ring->outgrown = std::move(owned_);
       owned_ = std::move(ring);
+      own_cells_ = owned_->cells.get();
+      own_mask_ = owned_->capacity - 1;
       shared_.store(owned_.get(), std::memory_order_release);  // Pairs with steal()'s load.
     }
     full_at_ = top + owned_->capacity;
@@ -108,6 +124,8 @@ class WorkDeque {
   alignas(kCacheLine) Atomic<std::int64_t> bottom_{0};
   Atomic<Ring*> shared_{nullptr};
   std::unique_ptr<Ring> owned_;
+  Atomic<T*>* own_cells_ = nullptr;  // With `own_mask_`, a copy from `owned_` that spares the owner a dependent load.
+  std::int64_t own_mask_ = 0;
   std::int64_t full_at_ = 0;  // Spares push() a read of the line that thieves write.
   std::int64_t first_capacity_;
 };

@@ -80,24 +80,15 @@ void Worker::push(Runnable& task) noexcept {
   pool_.signal_cpu();
 }
 
-void Worker::place(Runnable& task, TaskKind kind, Placement placement) noexcept {
-  if (placement >= Placement::Handoff) {
-    share_handoff();
-    accept(task, kind, placement);
-  } else if (placement == Placement::Shared || kind == TaskKind::Blocking || !has_permit_) {
-    pool_.share(task, kind);
-  } else if (placement == Placement::Child) {
-    push(task);
-  } else {
-    if (Runnable* displaced = slot_.put(&task)) push(*displaced);
-    pool_.signal_slot();
-  }
+void Worker::replace_handoff(Runnable& task, TaskKind kind, Placement placement) noexcept {
+  share_handoff();
+  handoff_ = {.task = &task, .kind = kind, .yielding = placement == Placement::Yield};
 }
 
 void Worker::share_handoff() noexcept {
   if (handoff_.task == nullptr) return;
-  place(*std::exchange(handoff_.task, nullptr), handoff_.kind,
-        handoff_.yielding ? Placement::Shared : Placement::Woken);
+  accept(*std::exchange(handoff_.task, nullptr), handoff_.kind,
+         handoff_.yielding ? Placement::Shared : Placement::Woken);
 }
 
 void Worker::share_local_tasks() noexcept {
@@ -125,9 +116,9 @@ bool Worker::try_acquire_permit() noexcept {
   return has_permit_;
 }
 
-// The usual case of take_handoff().
+// Whether the task that was handed off needs no change of permit, and has nobody to yield to.
 inline bool Worker::is_free_to_continue() const noexcept {
-  if (handoff_.kind != TaskKind::Cpu || !has_permit_ || until_poll_ == 1) return false;
+  if (handoff_.kind != TaskKind::Cpu) return false;
   return !handoff_.yielding || (!has_slot_task() && !has_deque_tasks() && pool_.cpu_queue.empty());
 }
 
@@ -138,13 +129,26 @@ void Worker::take_turn_at_cpu() noexcept {
   if ((pool_.has_cpu_tasks() || pool_.has_slot_tasks()) && try_acquire_permit()) share_handoff();
 }
 
+// The usual cases, in a line: a worker with a permit and no poll due takes what was handed off, or a local task.
 [[gnu::always_inline]] inline Runnable* Worker::next_task() noexcept {
+  if (has_permit_ && until_poll_ != 1) [[likely]] {
+    Runnable* task = nullptr;
+    if (handoff_.task == nullptr) {
+      task = take_local();
+    } else if (is_free_to_continue()) {
+      task = std::exchange(handoff_.task, nullptr);
+    }
+    if (task != nullptr) [[likely]] {
+      --until_poll_;
+      return task;
+    }
+  }
+  return next_task_slow();
+}
+
+[[gnu::noinline]] Runnable* Worker::next_task_slow() noexcept {
   if (!has_permit_) take_turn_at_cpu();
   if (handoff_.task != nullptr) {
-    if (is_free_to_continue()) {
-      --until_poll_;
-      return std::exchange(handoff_.task, nullptr);
-    }
     if (Runnable* task = take_handoff()) return task;
   }
   if (!has_permit_) return take_blocking();
@@ -155,7 +159,7 @@ void Worker::take_turn_at_cpu() noexcept {
   return search();
 }
 
-inline Runnable* Worker::take_local() noexcept {
+[[gnu::always_inline]] inline Runnable* Worker::take_local() noexcept {
   if (slot_.occupied() && ++streak_ < kStreakLimit) {
     if (Runnable* task = slot_.take()) return task;
   }
@@ -182,7 +186,7 @@ Runnable* Worker::take_handoff() noexcept {
   }
   if (other == nullptr) return handoff_.yielding ? take_instead_of_yielder(task, TaskKind::Cpu) : &task;
   if (handoff_.yielding) share_local_tasks();
-  place(task, TaskKind::Cpu, handoff_.yielding ? Placement::Shared : Placement::Woken);
+  accept(task, TaskKind::Cpu, handoff_.yielding ? Placement::Shared : Placement::Woken);
   return other;
 }
 

@@ -43,20 +43,41 @@ class Worker {
   /// The thread's body.
   void run() noexcept;
 
-  /// Queues a task that this worker's current task dispatches.
-  void accept(Runnable& task, TaskKind kind, Placement placement) noexcept {
-    if (placement == Placement::Child && kind == TaskKind::Cpu && has_permit_ && deque_.try_push(&task)) {
-      pool_.signal_cpu();
-    } else if (placement >= Placement::Handoff && handoff_.task == nullptr) {
+  /// This thread's worker if it is one of `scheduler`'s, and that still takes tasks. Else null.
+  static Worker* current_of(const CoroutineScheduler& scheduler) noexcept {
+    Worker* worker = this_thread_;
+    if (worker != nullptr && &worker->pool_ == scheduler.state_ &&
+        worker->pool_.phase() == SchedulerState::Phase::Running) [[likely]] {
+      return worker;
+    }
+    return nullptr;
+  }
+
+  /// Queues a task that this worker's current task dispatches. It cannot fail.
+  [[gnu::always_inline]] void accept(Runnable& task, TaskKind kind, Placement placement) noexcept {
+    if (placement >= Placement::Handoff) {
+      if (handoff_.task != nullptr) [[unlikely]] {
+        return replace_handoff(task, kind, placement);
+      }
       handoff_ = {.task = &task, .kind = kind, .yielding = placement == Placement::Yield};
+    } else if (placement == Placement::Shared || kind == TaskKind::Blocking || !has_permit_) [[unlikely]] {
+      pool_.share(task, kind);
+    } else if (placement == Placement::Child) {
+      deque_.try_push(&task) ? pool_.signal_cpu() : push(task);
+    } else if (Runnable* displaced = slot_.put(&task)) {
+      push(*displaced);
     } else {
-      place(task, kind, placement);
+      pool_.signal_slot();
     }
   }
 
-  bool try_take_back(const Runnable& task) noexcept {
-    if (until_poll_ == 1 || !has_permit_ || slot_.occupied() || deque_.peek() != &task) return false;
-    if (pool_.phase() == SchedulerState::Phase::Abandoned || deque_.pop() == nullptr) return false;
+  /// From the end of run_on_worker(): if `task` is what this worker would run next from its deque, takes it, for the
+  /// caller to run in its place. It counts as a task for fairness.
+  [[gnu::always_inline]] bool try_take_back(const Runnable& task) noexcept {
+    if (until_poll_ == 1 || !has_permit_ || slot_.occupied() || pool_.phase() == SchedulerState::Phase::Abandoned ||
+        !deque_.pop_if_newest(task)) [[unlikely]] {
+      return false;
+    }
     --until_poll_;
     tick();
     return true;
@@ -109,7 +130,7 @@ class Worker {
   void count_task() noexcept { has_permit_ ? tick() : blocking_tasks_.add(); }
 
   void push(Runnable& task) noexcept;
-  void place(Runnable& task, TaskKind kind, Placement placement) noexcept;
+  void replace_handoff(Runnable& task, TaskKind kind, Placement placement) noexcept;
   void share_handoff() noexcept;
   void share_local_tasks() noexcept;
   void stop_if_abandoned() noexcept;
@@ -117,6 +138,7 @@ class Worker {
   void run_tasks() noexcept;
   void take_turn_at_cpu() noexcept;
   Runnable* next_task() noexcept;
+  Runnable* next_task_slow() noexcept;
   bool is_free_to_continue() const noexcept;
   Runnable* take_handoff() noexcept;
   Runnable* take_instead_of_yielder(Runnable& yielder, TaskKind kind) noexcept;

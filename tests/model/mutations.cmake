@@ -54,7 +54,9 @@ mutate(job_state_is_relaxed ${file} "state_.store(state, " ${release} ${relaxed}
 set(file core/src/job/job_tree.cpp)
 mutate(attach_ignores_seal ${file} "if (" "(theirs & (Sealed | Closed)) != 0" false)
 mutate(attach_ignores_cancellation ${file} "born_cancelled = " "(theirs & Cancelling) != 0" false)
-mutate(hook_ignores_completion ${file} "  if (" "is(Completed)" false)
+
+set(file core/include/weft/job/job_core.hpp)
+mutate(hook_ignores_completion ${file} "    if (" "is(Completed)" false)
 
 set(file core/src/job/job_complete.cpp)
 mutate(seal_ignores_children ${file} "!= BodyDone || " "!children_.empty()" false)

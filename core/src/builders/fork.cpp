@@ -1,5 +1,7 @@
 #include <weft/builders/fork.hpp>
 
+#include "worker.hpp"
+
 namespace weft::detail {
 
 class Branch::AsJob final : public JobCore {
@@ -21,24 +23,54 @@ void Branch::run() noexcept { fork_->anchor_->host(*this); }
 
 void Branch::run_on_worker() noexcept { fork_->anchor_->host_on_worker(*this); }
 
+// What follows is shaped so that the usual path makes no call but its last, and so saves no register.
 void Branch::enter() noexcept {
-  if (!anchor_is_calm()) [[unlikely]] {
-    if (!try_become_job() || job_->is_cancelled()) return continue_at_end(*this);
+  if (!fork_->anchor_is_calm()) [[unlikely]] {
+    return enter_slow();
   }
   begin();
 }
 
+[[gnu::noinline]] void Branch::enter_slow() noexcept {
+  if (!try_become_job() || job_->is_cancelled()) return continue_at_end(*this);
+  begin();
+}
+
+// The orders pair with each other: the last to arrive sees every result, and needs no write to know that it is last.
+[[gnu::always_inline]] inline void Fork::arrive(std::size_t count) noexcept {
+  race_point();
+  if (pending_.load(std::memory_order_acquire) != count) [[unlikely]] {
+    if (pending_.fetch_sub(count, std::memory_order_acq_rel) != count) return;
+  }
+  if (job_) [[unlikely]] {
+    return end_group();
+  }
+  continue_with(*caller_);
+}
+
+[[gnu::noinline]] void Fork::end_group() noexcept { job_->end_body(Result<>::success(), pool_ != nullptr); }
+
 // Unless a thief came, the worker's next task is the sibling spawned before this one. Going straight on with it spares
 // a round through the worker's loop, and a fork that nobody stole from never writes to its counter.
-void Branch::end() noexcept {
-  if (job_ != nullptr || !outcome().ok()) [[unlikely]] {
-    if (try_become_job()) job_->end_body(outcome(), false);
-  }
-  if (previous_ != nullptr && loop_state.on_worker && CoroutineScheduler::try_take_back(*previous_)) {
-    previous_->arrivals_ += arrivals_;
-    return previous_->enter();
+[[gnu::always_inline]] inline void Branch::pass_on() noexcept {
+  Branch* const previous = previous_;
+  if (previous != nullptr && loop_state.on_worker && Worker::current()->try_take_back(*previous)) {
+    previous->arrivals_ += arrivals_;
+    return previous->enter();
   }
   fork_->arrive(arrivals_);
+}
+
+void Branch::end() noexcept {
+  if (job_ != nullptr || !outcome().ok()) [[unlikely]] {
+    return end_slow();
+  }
+  pass_on();
+}
+
+[[gnu::noinline]] void Branch::end_slow() noexcept {
+  if (try_become_job()) job_->end_body(outcome(), false);
+  pass_on();
 }
 
 // With no memory for a job the branch fails alone, and the caller finds that in its result.
@@ -92,8 +124,16 @@ void Fork::open_below_job(bool as_jobs) {
   }
 }
 
+void Fork::dispatch(Branch& branch) noexcept {
+  Worker* worker = pool_ != nullptr ? Worker::current_of(*pool_) : nullptr;
+  if (worker == nullptr) [[unlikely]] {
+    return spawn_slow(branch);
+  }
+  worker->accept(branch, TaskKind::Cpu, Placement::Child);
+}
+
 // As a job, it can go to any dispatcher, and knows what to do when it is refused.
-void Fork::spawn_slow(Branch& branch) noexcept {
+[[gnu::noinline]] void Fork::spawn_slow(Branch& branch) noexcept {
   if (branch.try_become_job()) return branch.job_->schedule(Placement::Child);
   if (pool_ == nullptr) job_->cancel(branch.outcome().failure());
   arrive(1);
@@ -103,17 +143,6 @@ void Fork::join_slow(Branch& last) noexcept {
   if (pool_ != nullptr) return last.enter();
   spawn_slow(last);
   arrive(1);
-}
-
-// The orders pair with each other: the last to arrive sees every result, and needs no write to know that it is last.
-void Fork::arrive(std::size_t count) noexcept {
-  race_point();
-  if (pending_.load(std::memory_order_acquire) != count &&
-      pending_.fetch_sub(count, std::memory_order_acq_rel) != count) {
-    return;
-  }
-  if (!job_) return continue_with(*caller_);
-  job_->end_body(Result<>::success(), pool_ != nullptr);
 }
 
 Result<> Fork::error() const noexcept { return job_ ? Result<>::from_error(job_->outcome()) : Result<>::cancelled(); }

@@ -1,11 +1,21 @@
 #include <weft/builders/scope.hpp>
 #include <weft/job/roots.hpp>
 
+#include "dispatch/schedule.hpp"
+#include "job/attach.hpp"
+
 namespace weft {
 
 using detail::JobCore;
 
-void Scope::start_child(JobCore& child, JobCore& parent, const Context* context, Start start) {
+void Scope::start_child(JobCore& child, JobCore& parent) noexcept {
+  if (!child.try_attach_inline(parent)) [[unlikely]] {
+    return start_child(child, parent, nullptr, Start::Default);  // With no context to merge, it cannot throw.
+  }
+  child.schedule_inline<Placement::Child>();
+}
+
+[[gnu::noinline]] void Scope::start_child(JobCore& child, JobCore& parent, const Context* context, Start start) {
   if (!child.attach(parent, context) || start == Start::Lazy) return;
   if (start == Start::Undispatched) {
     child.run_here();

@@ -1,5 +1,7 @@
 #include <weft/builders/scope_call.hpp>
 
+#include "job/attach.hpp"
+
 namespace weft::detail {
 
 void ScopeJob::begin() noexcept { call_.begin_block(); }
@@ -8,11 +10,13 @@ void ScopeJob::end() noexcept { call_.end_block(); }
 
 void ScopeJob::resume_caller(bool in_loop) noexcept {
   ScopeCall& call = call_;
-  if (!call.in_place_) return call.resume(in_loop ? last_act(Placement::Handoff) : Placement::Woken);
+  if (!call.in_place_) [[unlikely]] {
+    return call.resume(in_loop ? last_act(Placement::Handoff) : Placement::Woken);
+  }
   // A caller that ran the scope in place has suspended by the time it ends, so there is nothing to decide.
-  if (in_loop) {
-    switch_to(call.waiter());
+  if (in_loop) [[likely]] {
     continue_with(*call.caller_);
+    switch_to(call.waiter());
   } else {
     call.dispatched_ = true;
     call.waiter().schedule(Placement::Woken);
@@ -30,10 +34,19 @@ void ScopeCall::run_in_place() noexcept {
   begin_block();
 }
 
-bool ScopeCall::enter(Frame& caller, std::uint32_t kind, const Context* extra) {
+void ScopeCall::open(Frame& caller, std::uint32_t kind) {
   Coroutine& parent = caller.coroutine();
-  job_ = make_ref<ScopeJob>(*this, kind, caller.await_site);
-  attach(parent, caller, extra);
+  auto* const job = new ScopeJob(*this, kind, caller.await_site);
+  job_.fill(job);
+  caller_ = &caller;
+  bind(parent, caller);
+  if (!job->try_attach_inline(job_of(parent))) job->attach(job_of(parent), nullptr);
+}
+
+bool ScopeCall::enter(Frame& caller, const Context& extra) {
+  Coroutine& parent = caller.coroutine();
+  job_.fill(new ScopeJob(*this, 0, caller.await_site));
+  attach(parent, caller, &extra);
   if (&job_->dispatcher() == &dispatched(parent).dispatcher()) {
     run_in_place();
     return true;

@@ -4,9 +4,6 @@
 namespace weft::detail {
 namespace {
 
-/// The wait whose block this thread is running.
-WEFT_THREAD_LOCAL CallbackWait* current_block = nullptr;
-
 struct Marker final : CancellationHandler {
   void run() override {}
 };
@@ -23,6 +20,8 @@ bool is_handler(const CancellationHandler* handler) {
 
 }  // namespace
 
+void ContinuationCore::refuse_second_resume() { throw AlreadyResumed(); }
+
 void ContinuationCore::after_last_handle(bool broken) noexcept {
   if (!broken) {
     delete this;
@@ -32,19 +31,13 @@ void ContinuationCore::after_last_handle(bool broken) noexcept {
   deliver(true);
 }
 
-SafeContinuation::~SafeContinuation() {
+void SafeContinuation::drop_belongings() noexcept {
   if (CancellationHandler* handler = handler_.load(std::memory_order_relaxed); is_handler(handler)) delete handler;
   if (retains_coroutine_) coroutine_.release();
 }
 
-void SafeContinuation::deliver(bool intercepted) noexcept {
-  if (current_block == &wait_) {
-    wait_.over_in_block_ = true;
-  } else if (intercepted) {
-    wait_.resume();
-  } else {
-    wait_.resume_here();
-  }
+void SafeContinuation::deliver_outside_block(bool intercepted) noexcept {
+  intercepted ? wait_.resume() : wait_.resume_here();
 }
 
 void SafeContinuation::set_handler(CancellationHandler* handler) {
@@ -86,25 +79,16 @@ void SafeContinuation::leave() noexcept {
   if (state.leave()) delete this;
 }
 
-SafeContinuation* CallbackWait::open(Frame& caller, Outcome& result) {
-  bind(caller);
-  const bool cancelled = on_cancel_ != OnCancel::Ignore && waiter().is_cancelled();
-  if (cancelled && on_cancel_ == OnCancel::AskToStop) return nullptr;
-  continuation_ = new SafeContinuation(*this, waiter(), result);
-  if (cancelled) over_in_block_ = withdraw();
-  outer_block_ = std::exchange(current_block, this);
-  return continuation_;
-}
-
 // If a resume got in first on another thread, it is about to touch this Wait, so close() must still wait for it.
 void CallbackWait::block_threw() noexcept {
   thrown_ = std::current_exception();
-  if (continuation_->state.try_cancel()) over_in_block_ = true;
+  if (continuation_->state.try_cancel()) continuation_->over_in_block = true;
 }
 
-bool CallbackWait::close() noexcept {
-  current_block = outer_block_;
-  if (over_in_block_) return false;
+bool CallbackWait::close(Ref<ContinuationCore> handle, ContinuationCore* outer_block) noexcept {
+  handle = {};  // If it is the last, this resumes the continuation, still inside its block.
+  current_block = outer_block;
+  if (continuation_->over_in_block) return false;
   waiter().set_awaits_callback(on_cancel_ != OnCancel::Abandon);
   return on_cancel_ == OnCancel::Ignore ? suspend_uncancellable() : suspend();
 }
@@ -119,13 +103,13 @@ bool CallbackWait::withdraw() noexcept {
   return true;
 }
 
-bool CallbackWait::conclude(const Outcome& result) noexcept {
-  if (continuation_ == nullptr) return false;
+// True if the value is discarded.
+bool CallbackWait::leave(const Outcome& result) noexcept {
   waiter().set_awaits_callback(false);
   const bool discard = on_cancel_ == OnCancel::Abandon && result.ok() && waiter().is_cancelled();
   if (discard) continuation_->fire_handler();
   continuation_->leave();
-  return discard || thrown_;
+  return discard;
 }
 
 }  // namespace weft::detail

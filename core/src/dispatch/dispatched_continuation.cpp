@@ -3,10 +3,20 @@
 
 #include "dispatch/claims.hpp"
 #include "dispatch/inline_queue.hpp"
+#include "dispatch/schedule.hpp"
 
 namespace weft::detail {
 
-void DispatchedContinuation::schedule_slow(Placement placement) noexcept {
+void DispatchedContinuation::schedule(Placement placement) noexcept {
+  if (placement == Placement::Woken) [[likely]] {
+    return schedule_inline<Placement::Woken>();
+  }
+  set_queued(true);
+  Worker* worker = worker_for(dispatcher());
+  worker != nullptr ? worker->accept(*this, TaskKind::Cpu, placement) : schedule_slow(placement);
+}
+
+[[gnu::noinline]] void DispatchedContinuation::schedule_slow(Placement placement) noexcept {
   bool is_refused = true;
   std::exception_ptr failure;
   try {
@@ -43,9 +53,18 @@ bool DispatchedContinuation::try_dispatch(Placement placement) {
   return true;
 }
 
-bool DispatchedContinuation::yield_unconfined() noexcept {
-  if (!InlineQueue::has_tasks()) return false;
-  schedule(Placement::Woken);
+bool DispatchedContinuation::yield() noexcept {
+  if (!loop_state.on_worker || dispatcher().cpu_pool() == nullptr) [[unlikely]] {
+    return yield_slow();
+  }
+  schedule_inline<Placement::Yield>();
+  return true;
+}
+
+[[gnu::noinline]] bool DispatchedContinuation::yield_slow() noexcept {
+  const bool unconfined = dispatcher().is_unconfined();
+  if (unconfined && !InlineQueue::has_tasks()) return false;
+  schedule(unconfined ? Placement::Woken : last_act(Placement::Yield));
   return true;
 }
 

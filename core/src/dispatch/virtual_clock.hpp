@@ -26,12 +26,14 @@ class VirtualClock {
     return of_this_thread != nullptr;
   }
 
+  /// Relaxed: a test's job was launched after the flag was set.
+  static bool may_exist() noexcept { return exists.load(std::memory_order_relaxed); }
+
   /// Counts a job that another thread is completing. It is no longer live, but has yet to resume its waiters, and a
   /// test must not take that moment for a deadlock.
   class [[nodiscard]] Completion {
    public:
-    // Relaxed: a test's job was launched after the flag was set.
-    Completion() noexcept : counted_(exists.load(std::memory_order_relaxed) && of_this_thread == nullptr) {
+    Completion() noexcept : counted_(may_exist() && of_this_thread == nullptr) {
       if (counted_) [[unlikely]] {
         ++completions_begun;
       }

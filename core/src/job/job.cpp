@@ -28,7 +28,9 @@ class CompletionHandler final : public Hook, public Shared {
 
 bool JobWait::wait(Frame& caller) {
   bind(caller);
-  job_->start();
+  if (job_->is(Coroutine::Unstarted)) [[unlikely]] {
+    job_->start();
+  }
   if (!job_->add_hook(*this)) return false;
   waited_ = true;
   return suspend();

@@ -1,19 +1,66 @@
 // How a job ends, and with it each ancestor that was waiting only for that.
+#include <weft/continuation/wait.hpp>
 #include <weft/job/job_core.hpp>
 
 #include "dispatch/inline_queue.hpp"
+#include "dispatch/schedule.hpp"
 #include "dispatch/virtual_clock.hpp"
 
 namespace weft::detail {
 
-void JobCore::end_body(const Outcome& outcome, bool in_loop) noexcept {
+[[gnu::noinline]] void JobCore::end_body(const Outcome& outcome, bool in_loop) noexcept {
   if (!outcome.ok() && (outcome.is_failure() || !is_cancelled())) [[unlikely]] {
     cancel(outcome.failure());
   }
   lock_.lock();
+  end_locked(in_loop);
+}
+
+// Under the lock, which it releases.
+[[gnu::noinline]] void JobCore::end_locked(bool in_loop) noexcept {
   set_state(state() | BodyDone);
   if (!try_seal()) return lock_.unlock();
   complete_upwards(in_loop);
+}
+
+// Most jobs end well, after their children, with a borrowed context and nothing to free. For them, all the steps of
+// end_locked() up to the hooks come to one write.
+void JobCore::end_in_loop(const Outcome& outcome) noexcept {
+  if (!outcome.ok() || !lock_.try_lock()) [[unlikely]] {
+    return end_body(outcome, true);
+  }
+  const std::uint32_t before = state();
+  if ((before & (NeedsCleanup | Cancelling | Owned | OwnsDispatcher)) != 0 || elements_ != nullptr ||
+      !children_.empty() || current_observers() != 0 || VirtualClock::may_exist()) [[unlikely]] {
+    return end_locked(true);
+  }
+  set_state(before | BodyDone | Sealed | Completed);
+  if (!hooks_.empty()) return end_with_hooks();
+  lock_.unlock();
+  (before & Scoped) != 0 ? return_to_caller(true) : leave_plainly();
+}
+
+// Under the lock, which it releases. On a pool, which promises no order, a child that only its parent awaits returns to
+// it as a call would, with no dispatch.
+[[gnu::noinline]] void JobCore::end_with_hooks() noexcept {
+  Hook& first = *hooks_.front();
+  Wait* const wait = hooks_.after(first) == nullptr ? first.plain_wait() : nullptr;
+  if (wait != nullptr && &wait->waiter() == parent_ && loop_state.on_worker && worker_for(dispatcher()) != nullptr)
+      [[likely]] {
+    hooks_.remove(first);
+    lock_.unlock();
+    leave_parent();  // The parent is waiting, and holds a handle: this neither seals it nor frees the child.
+    return wait->resume_in_loop();
+  }
+  tell_hooks();
+  is(Scoped) ? return_to_caller(true) : leave_plainly();
+}
+
+[[gnu::noinline]] void JobCore::leave_plainly() noexcept {
+  if (JobCore* sealed = leave_parent()) [[unlikely]] {
+    sealed->lock_.lock();
+    sealed->complete_upwards(false);
+  }
 }
 
 void JobCore::close() noexcept {
@@ -44,7 +91,7 @@ inline bool JobCore::try_seal() noexcept {
 }
 
 // Sealed, and under the lock, which it releases.
-inline void JobCore::complete_upwards(bool in_loop) noexcept {
+void JobCore::complete_upwards(bool in_loop) noexcept {
   const VirtualClock::Completion completion;
   if (!is(Owned)) [[likely]] {
     return complete_chain(in_loop);
@@ -59,22 +106,24 @@ inline void JobCore::complete_upwards(bool in_loop) noexcept {
   if (leaves_loop) RunMarker::disown();
 }
 
-// A Scoped job's parent is waiting for it, and so is never sealed by its leaving.
 void JobCore::complete_chain(bool in_loop) noexcept {
   for (JobCore* job = this;; in_loop = false) {
     if (job->is(NeedsCleanup | Cancelling)) job->wind_down();
     job->publish_completion();
-    if (job->is(Scoped)) {
-      {
-        const SpinGuard guard(job->parent_->lock_);
-        job->parent_->children_.remove(*job);
-      }
-      return job->resume_caller(in_loop);
-    }
+    if (job->is(Scoped)) return job->return_to_caller(in_loop);
     job = job->leave_parent();
     if (job == nullptr) return;
     job->lock_.lock();
   }
+}
+
+// A Scoped job's parent is waiting for it, and so is never sealed by its leaving.
+[[gnu::noinline]] void JobCore::return_to_caller(bool in_loop) noexcept {
+  {
+    const SpinGuard guard(parent_->lock_);
+    parent_->children_.remove(*this);
+  }
+  resume_caller(in_loop);
 }
 
 // Under the lock, which it gives up while it runs user code.
@@ -114,8 +163,11 @@ inline void JobCore::publish_completion() noexcept {
     name_ = askable ? Ref(elements_->find(typeid(Name))).leak() : nullptr;
   }
   set_state(before | Completed);
+  tell_hooks();
+}
 
-  // One at a time, so that a waiter further on can still be cancelled.
+// Under the lock, which it releases. One at a time, so that a waiter further on can still be cancelled.
+inline void JobCore::tell_hooks() noexcept {
   for (;;) {
     Hook* hook = hooks_.pop_front();
     const bool more = !hooks_.empty();
@@ -127,7 +179,7 @@ inline void JobCore::publish_completion() noexcept {
 }
 
 // Returns the parent if this seals it. The job may be gone afterwards.
-inline JobCore* JobCore::leave_parent() noexcept {
+[[gnu::always_inline]] inline JobCore* JobCore::leave_parent() noexcept {
   JobCore* const parent = parent_;
   if (parent == nullptr) [[unlikely]] {
     if ((refs_.load(std::memory_order_relaxed) & kSelfRef) != 0 && !release_self_unless_last()) delete this;
@@ -136,19 +188,30 @@ inline JobCore* JobCore::leave_parent() noexcept {
   parent->lock_.lock();
   parent->children_.remove(*this);
   const bool last = !release_self_unless_last();
-  if (last && is(HoldsValue | Unanswered)) {
-    // Nobody will take the result. It may borrow from the parent's scope, so the parent waits until it is gone.
-    parent->children_.push_back(*this);
-    parent->lock_.unlock();
-    drop_value();
-    if (is(Unanswered)) report_unobserved();
-    parent->lock_.lock();
-    parent->children_.remove(*this);
+  if (last && (is(HoldsValue) || failure_)) [[unlikely]] {
+    drop_result_within_parent();
   }
   const bool sealed = parent->try_seal();
   parent->lock_.unlock();
   if (last) delete this;
   return sealed ? parent : nullptr;
+}
+
+// Under the parent's lock, which it gives up meanwhile. Nobody will take the result. It may borrow from the parent's
+// scope, so the parent waits until it is gone.
+[[gnu::noinline]] void JobCore::drop_result_within_parent() noexcept {
+  parent_->children_.push_back(*this);
+  parent_->lock_.unlock();
+  drop_value();
+  if (is(Unanswered)) report_unobserved();
+  std::exception_ptr failure;
+  {
+    const SpinGuard guard(lock_);
+    failure.swap(failure_);
+  }
+  failure = nullptr;
+  parent_->lock_.lock();
+  parent_->children_.remove(*this);
 }
 
 // The orders pair with Coroutine::release().

@@ -1,6 +1,8 @@
 // How a job joins the tree and starts, and the lists that it keeps.
 #include <weft/job/job_core.hpp>
 
+#include "job/attach.hpp"
+
 namespace weft::detail {
 
 void JobCore::adopt_context(const JobCore& parent, const ContextParts& extra) {
@@ -28,7 +30,7 @@ void JobCore::adopt_context(const JobCore& parent, const ContextParts& extra) {
 
 bool JobCore::attach(JobCore& parent, const Context* extra) {
   if (extra != nullptr) adopt_context(parent, extra->parts());
-  std::uint32_t own = state();
+  const std::uint32_t own = state();
 
   parent.lock_.lock();
   const std::uint32_t theirs = parent.state();
@@ -40,11 +42,9 @@ bool JobCore::attach(JobCore& parent, const Context* extra) {
   if ((own & OwnsDispatcher) == 0) dispatcher_ = parent.dispatcher_;
   if ((own & OwnsElements) == 0) {
     elements_ = parent.elements_;
-    own |= theirs & HasThreadLocals;
+    set_state(own | (theirs & HasThreadLocals));
   }
-  set_state(own | (theirs & Owned));
-  parent_ = &parent;
-  parent.children_.push_back(*this);
+  link_to(parent, theirs);
   const bool born_cancelled = (theirs & Cancelling) != 0 && (own & Shielded) == 0;
   if (born_cancelled) [[unlikely]] {
     seen_by_cancellation_ = true;
@@ -85,13 +85,6 @@ std::vector<Ref<JobCore>> JobCore::children() const {
     if (!child->is(Completed)) live.emplace_back(child);
   }
   return live;
-}
-
-bool JobCore::add_hook(Hook& hook) noexcept {
-  const SpinGuard guard(lock_);
-  if (is(Completed)) return false;
-  hooks_.push_back(hook);
-  return true;
 }
 
 bool JobCore::remove_hook(Hook& hook) noexcept {

@@ -42,15 +42,19 @@ class TupleFork : public Fork {
   TupleFork(TupleFork&&) = default;  // NOLINT(performance-noexcept-move-constructor): as the blocks'.
   [[gnu::always_inline]] ~TupleFork() = default;
 
-  bool start_all(Frame& caller, bool as_jobs) {
+  [[gnu::always_inline]] bool start_all(Frame& caller, bool as_jobs) {
     constexpr std::size_t kLast = sizeof...(Bs) - 1;
     open(caller, sizeof...(Bs), as_jobs);
-    Branch* previous = nullptr;
-    [&]<std::size_t... I>(std::index_sequence<I...>) {
-      (this->spawn(std::get<I>(branches_), std::exchange(previous, &std::get<I>(branches_))), ...);
-    }(std::make_index_sequence<kLast>());
-    join_with(std::get<kLast>(branches_), previous);
+    join_with(std::get<kLast>(branches_), spawn_each(std::make_index_sequence<kLast>()));
     return true;
+  }
+
+  /// Returns the last that it spawned.
+  template <std::size_t... I>
+  [[gnu::always_inline]] Branch* spawn_each(std::index_sequence<I...> /*indices*/) noexcept {
+    Branch* previous = nullptr;
+    (spawn(std::get<I>(branches_), std::exchange(previous, &std::get<I>(branches_))), ...);
+    return previous;
   }
 
   std::tuple<BlockBranch<Bs>...> branches_;
@@ -63,7 +67,7 @@ class WEFT_MUST_AWAIT AwaitAll final : public Operation<AllValues<Bs...>>, Tuple
  public:
   explicit AwaitAll(Bs&&... blocks) : TupleFork<Bs...>(std::move(blocks)...) {}
 
-  bool start(Frame& caller) { return this->start_all(caller, false); }
+  [[gnu::always_inline]] bool start(Frame& caller) { return this->start_all(caller, false); }
 
   [[gnu::always_inline]] Values finish() {
     if (this->is_spoilt()) [[unlikely]] {

@@ -79,7 +79,9 @@ class Block {
   /// Tells the resume loop what to continue with. A block that returns a plain value runs here, and needs no frame.
   void begin(Strand& strand, Result<Value>& result) noexcept {
     if constexpr (std::is_same_v<B, Task<Value>>) {
-      if (block_) return block_.begin(strand, nullptr, result);
+      if (block_) [[likely]] {
+        return block_.begin(strand, nullptr, result);
+      }
     }
     evaluate_and_begin(strand, result);
   }
@@ -124,7 +126,7 @@ class BlockJob final : public ResultJob<BlockValue<B>> {
   }
 
   void begin() noexcept override { block_.begin(*this, this->result); }
-  void end() noexcept override { this->end_body(this->result, true); }
+  void end() noexcept override { this->end_in_loop(this->result); }
   void clean_up() noexcept override { std::destroy_at(&block_); }
 
   union {

@@ -39,8 +39,9 @@ class Branch : public Strand {
 
   Coroutine& branch_coroutine() final;
   bool try_become_job() noexcept;
-
-  bool anchor_is_calm() const noexcept;
+  void enter_slow() noexcept;
+  void end_slow() noexcept;
+  void pass_on() noexcept;
 
   std::uint32_t arrivals_ = 1;  // Itself, and those that ran before it on its thread and left their arrival to it.
   Fork* fork_;
@@ -70,34 +71,41 @@ class Fork : public ScopeCall {
   ~Fork() = default;
 
   /// `count` is at least 1. With `as_jobs`, every branch is a job from the start. May throw.
-  void open(Frame& caller, std::size_t count, bool as_jobs) {
+  [[gnu::always_inline]] void open(Frame& caller, std::size_t count, bool as_jobs) {
     caller_ = &caller;
     pending_.store(count, std::memory_order_relaxed);  // Published by each branch's dispatch.
-    const Branch* parent = parent_branch();
-    if (parent == nullptr || parent->job_ != nullptr || as_jobs) return open_below_job(as_jobs);
-    anchor_ = parent->fork_->anchor_;
-    pool_ = parent->fork_->pool_;
+    const Strand& strand = *caller.strand;
+    if (as_jobs || !strand.is_branch() || static_cast<const Branch&>(strand).job_ != nullptr) [[unlikely]] {
+      return open_below_job(as_jobs);
+    }
+    const Fork& outer = *static_cast<const Branch&>(strand).fork_;
+    anchor_ = outer.anchor_;
+    pool_ = outer.pool_;
   }
 
   /// `previous` is the branch spawned before this one, or null.
   template <class B>
   void spawn(BlockBranch<B>& branch, Branch* previous) noexcept {
     enlist(branch, branch.result, previous);
-    if (pool_ == nullptr || !pool_->try_dispatch_locally(branch, Placement::Child)) spawn_slow(branch);
+    dispatch(branch);
   }
 
   /// On a pool, the last branch runs in place.
   template <class B>
-  void join_with(BlockBranch<B>& last, Branch* previous) noexcept {
+  [[gnu::always_inline]] void join_with(BlockBranch<B>& last, Branch* previous) noexcept {
     enlist(last, last.result, previous);
-    if (pool_ != nullptr && last.anchor_is_calm()) return last.begin();
+    if (pool_ != nullptr && anchor_is_calm()) [[likely]] {
+      return last.begin();
+    }
     join_slow(last);
   }
 
   /// Whether the branches' values do not count, and the caller gets error().
   bool is_spoilt() const noexcept {
-    return job_ ? job_->is_cancelled() || caller_cancelled()
-                : anchor_->is(JobCore::Cancelling | JobCore::ForkCancelled);
+    if (job_) [[unlikely]] {
+      return job_->is_cancelled() || caller_cancelled();
+    }
+    return anchor_->is(JobCore::Cancelling | JobCore::ForkCancelled);
   }
   Result<> error() const noexcept;
 
@@ -117,19 +125,21 @@ class Fork : public ScopeCall {
     branch.previous_ = previous;
   }
 
+  bool anchor_is_calm() const noexcept {
+    return !anchor_->is(JobCore::Cancelling | JobCore::ForkHasJobs | JobCore::ForkCancelled);
+  }
+
   void open_below_job(bool as_jobs);
+  void dispatch(Branch& branch) noexcept;
   void spawn_slow(Branch& branch) noexcept;
   void join_slow(Branch& last) noexcept;
   void make_group(JobCore& parent);
   void arrive(std::size_t count) noexcept;
+  void end_group() noexcept;
 
   JobCore* anchor_ = nullptr;
   CoroutineScheduler* pool_ = nullptr;  // Null if every branch is a job from the start.
   std::atomic<std::size_t> pending_{0};
 };
-
-inline bool Branch::anchor_is_calm() const noexcept {
-  return !fork_->anchor_->is(JobCore::Cancelling | JobCore::ForkHasJobs | JobCore::ForkCancelled);
-}
 
 }  // namespace weft::detail

@@ -110,16 +110,20 @@ class Scope {
   void borrow(detail::JobCore& job) noexcept { job_ = &job; }
 
   template <class B>
-  detail::Ref<detail::ResultJob<detail::BlockValue<B>>> spawn(const Context* context, Start start, B&& block,
-                                                              std::uint32_t kind, Site site) const {
+  [[gnu::always_inline]] detail::Ref<detail::ResultJob<detail::BlockValue<B>>> spawn(const Context* context,
+                                                                                     Start start, B&& block,
+                                                                                     std::uint32_t kind,
+                                                                                     Site site) const {
     detail::JobCore& parent = core();
     if (start == Start::Lazy) kind |= detail::JobCore::Unstarted;
     if (start == Start::Atomic || start == Start::Undispatched) kind |= detail::JobCore::RunsAlways;
     auto child = detail::make_ref<detail::BlockJob<B>>(std::forward<B>(block), kind, site);
-    start_child(*child, parent, context, start);
+    context == nullptr&& start == Start::Default ? start_child(*child, parent)
+                                                 : start_child(*child, parent, context, start);
     return child;
   }
 
+  static void start_child(detail::JobCore& child, detail::JobCore& parent) noexcept;
   static void start_child(detail::JobCore& child, detail::JobCore& parent, const Context* context, Start start);
   void keep(detail::Hook& resource) const;
 

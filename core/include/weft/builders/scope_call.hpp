@@ -31,8 +31,10 @@ class ScopeCall : public Wait {
   ScopeCall(ScopeCall&&) noexcept = default;
   ~ScopeCall() = default;
 
-  /// Starts a scope of this kind. The result is that of Operation::start().
-  bool enter(Frame& caller, std::uint32_t kind, const Context* extra);
+  /// Makes a scope of this kind with the caller's context. The caller must then begin the block, and suspend.
+  void open(Frame& caller, std::uint32_t kind);
+  /// Starts a scope with `extra` added to the caller's context. The result is that of Operation::start().
+  bool enter(Frame& caller, const Context& extra);
   /// The two halves of that, for a job of a derived type that is already in `job_`.
   void attach(Coroutine& parent, Frame& caller, const Context* extra);
   void run_in_place() noexcept;
@@ -72,11 +74,12 @@ class BlockCall : public Base {
   BlockCall(BlockCall&&) = default;  // NOLINT(performance-noexcept-move-constructor): as the block's.
   ~BlockCall() = default;
 
+  void begin_block() noexcept final { block_.begin(*this->job_, result_); }
+
   Result<BlockValue<B>> result_;
 
  private:
-  void begin_block() noexcept final { block_.begin(*this->job_, result_); }
-  void end_block() noexcept final { this->job_->end_body(result_, true); }
+  void end_block() noexcept final { this->job_->end_in_loop(result_); }
 
   Block<B> block_;
 };

@@ -14,7 +14,11 @@ class WEFT_MUST_AWAIT EnterScope final : public Operation<BlockValue<B>>, BlockC
  public:
   explicit EnterScope(B&& block) : BlockCall<B>(std::move(block)) {}
 
-  bool start(Frame& caller) { return this->enter(caller, Kind, nullptr); }
+  bool start(Frame& caller) {
+    this->open(caller, Kind);
+    this->begin_block();
+    return true;
+  }
   Result<BlockValue<B>>&& finish() noexcept { return this->conclude(this->result_); }
 };
 
@@ -23,7 +27,7 @@ class WEFT_MUST_AWAIT WithContext final : public Operation<BlockValue<B>>, Block
  public:
   WithContext(Context&& context, B&& block) : BlockCall<B>(std::move(block)), context_(std::move(context)) {}
 
-  bool start(Frame& caller) { return !caller.coroutine().is_cancelled() && this->enter(caller, 0, &context_); }
+  bool start(Frame& caller) { return !caller.coroutine().is_cancelled() && this->enter(caller, context_); }
   Result<BlockValue<B>>&& finish() noexcept { return this->conclude(this->result_); }
 
  private:

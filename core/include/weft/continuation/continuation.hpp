@@ -12,6 +12,12 @@
 namespace weft {
 namespace detail {
 
+class CallbackWait;
+class ContinuationCore;
+
+/// The continuation whose suspend_coroutine() block this thread is running.
+WEFT_THREAD_LOCAL inline ContinuationCore* current_block = nullptr;
+
 /// What the handles to one continuation share.
 class ContinuationCore : public Pooled {
  public:
@@ -27,14 +33,20 @@ class ContinuationCore : public Pooled {
   /// True if the caller must now fill `result` and call deliver(); false after cancellation. Throws AlreadyResumed.
   bool take() {
     const auto resume = state.try_resume();
-    if (resume == ContinuationState<>::Resume::Second) throw AlreadyResumed();
+    if (resume == ContinuationState<>::Resume::Second) refuse_second_resume();
     return resume == ContinuationState<>::Resume::Taken;
   }
 
-  virtual void deliver(bool intercepted) noexcept = 0;
+  void deliver(bool intercepted) noexcept {
+    if (current_block != this) return deliver_outside_block(intercepted);
+    over_in_block = true;
+  }
+
   virtual Context context() const = 0;
 
   ContinuationState<> state;
+  /// Resumed or cancelled by the thread that runs its block, so that no Decision is needed. Only that thread's.
+  bool over_in_block = false;
   Outcome* result;  ///< A Result<T>. Only for whoever took the continuation.
 
  protected:
@@ -42,6 +54,8 @@ class ContinuationCore : public Pooled {
   virtual ~ContinuationCore() = default;
 
  private:
+  virtual void deliver_outside_block(bool intercepted) noexcept = 0;
+  [[noreturn]] static void refuse_second_resume();
   void after_last_handle(bool broken) noexcept;
 };
 
@@ -98,8 +112,10 @@ class Continuation {
   }
 
  private:
+  friend class detail::CallbackWait;
+
   template <class Fill>
-  void complete(Fill fill) const {
+  [[gnu::always_inline]] void complete(Fill fill) const {
     detail::ContinuationCore& shared = core();
     if (!shared.take()) return;
     auto& result = static_cast<Result<T>&>(*shared.result);
@@ -123,7 +139,7 @@ class FunctionContinuation final : public ContinuationCore {
   FunctionContinuation(Context context, F function)
       : ContinuationCore(&result_), context_(std::move(context)), function_(std::move(function)) {}
 
-  void deliver(bool /*intercepted*/) noexcept override {
+  void deliver_outside_block(bool /*intercepted*/) noexcept override {
     try {
       function_(std::move(result_));
     } catch (...) {

@@ -48,7 +48,8 @@ class ContinuationState {
     }
   }
 
-  bool has_handles() const noexcept { return load() >= kHandle; }
+  bool has_handles() const noexcept { return handles() != 0; }
+  std::uint32_t handles() const noexcept { return load() / kHandle; }
 
   /// The waiting side leaves. True if it must free the continuation.
   [[nodiscard]] bool leave() noexcept { return word_.fetch_sub(kWaiting, std::memory_order_acq_rel) < kHandle; }

@@ -67,7 +67,7 @@ class Awaiter {
     return operation_.start(caller.promise());
   }
 
-  AwaitedValue<X> await_resume() { return operation_.finish().value(); }
+  [[gnu::always_inline]] AwaitedValue<X> await_resume() { return operation_.finish().value(); }
 
  private:
   decltype(to_operation(std::declval<X>())) operation_;

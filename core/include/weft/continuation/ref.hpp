@@ -60,6 +60,8 @@ class Ref {
     ref.object_ = object;
     return ref;
   }
+  /// The same, into a Ref that is empty.
+  void fill(T* object) noexcept { object_ = object; }
   /// Hands the reference to the caller.
   constexpr T* leak() noexcept { return std::exchange(object_, nullptr); }
 

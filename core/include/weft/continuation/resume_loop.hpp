@@ -26,7 +26,9 @@ struct Frame {
 };
 
 struct LoopState {
-  std::uintptr_t next = 0;              // A Frame to resume; or, with the low bit set, a Strand that has ended.
+  static constexpr std::uintptr_t kNothing = 1;  // As a null Strand, so that resuming a frame takes one test.
+
+  std::uintptr_t next = kNothing;       // A Frame to resume; or, with the low bit set, a Strand that has ended.
   const Elements* installed = nullptr;  // The elements whose thread-locals are installed.
   bool on_worker = false;
 };
@@ -57,11 +59,14 @@ inline void switch_to(Coroutine& coroutine) noexcept {
 }
 
 inline void drive_resume_loop() noexcept {
-  while (const std::uintptr_t next = std::exchange(loop_state.next, 0)) {
+  for (;;) {
+    const std::uintptr_t next = std::exchange(loop_state.next, LoopState::kNothing);
     if ((next & 1) == 0) {
       reinterpret_cast<Frame*>(next)->handle().resume();  // NOLINT(performance-no-int-to-ptr)
-    } else {
+    } else if (next != LoopState::kNothing) {
       reinterpret_cast<Strand*>(next - 1)->end();  // NOLINT(performance-no-int-to-ptr)
+    } else {
+      return;
     }
   }
 }
@@ -88,7 +93,7 @@ inline void leave_loop_on_worker() noexcept {
 
 /// The usual case of that: take_up() has found no observer, and the host has no thread-locals.
 template <class S>
-void run_plain_loop_on_worker(S& strand) noexcept {
+[[gnu::always_inline]] inline void run_plain_loop_on_worker(S& strand) noexcept {
   loop_state.on_worker = true;
   strand.enter();
   drive_resume_loop();

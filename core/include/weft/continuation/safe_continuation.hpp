@@ -24,19 +24,20 @@ enum class OnCancel : std::uint8_t {
   AskToStop,  ///< Runs the handler, and waits for the callback all the same.
 };
 
-class CallbackWait;
-
 /// The continuation of a suspended coroutine. It is on the heap, since its handles may outlive the frame.
 ///
 /// The handler is `null → set → fired` or `null → fired`, by one atomic pointer; whichever of setting and firing
 /// comes second runs it.
 class SafeContinuation final : public ContinuationCore {
  public:
-  SafeContinuation(CallbackWait& wait, Coroutine& coroutine, Outcome& destination) noexcept
+  SafeContinuation(Wait& wait, Coroutine& coroutine, Outcome& destination) noexcept
       : ContinuationCore(&destination), wait_(wait), coroutine_(coroutine) {}
-  ~SafeContinuation() override;
+  ~SafeContinuation() override {
+    if (handler_.load(std::memory_order_relaxed) != nullptr || retains_coroutine_) [[unlikely]] {
+      drop_belongings();
+    }
+  }
 
-  void deliver(bool intercepted) noexcept override;
   Context context() const override { return coroutine_.context(); }
 
   /// Takes the handler over. Throws std::logic_error if there is one already.
@@ -48,9 +49,11 @@ class SafeContinuation final : public ContinuationCore {
   void leave() noexcept;
 
  private:
+  void deliver_outside_block(bool intercepted) noexcept override;
   void run(CancellationHandler* handler) noexcept;
+  void drop_belongings() noexcept;
 
-  CallbackWait& wait_;    // Alive for whoever took the continuation.
+  Wait& wait_;            // Alive for whoever took the continuation.
   Coroutine& coroutine_;  // Alive while it waits; retained by leave() if handles remain.
   std::atomic<CancellationHandler*> handler_{nullptr};
   bool retains_coroutine_ = false;
@@ -62,26 +65,53 @@ class CallbackWait : public Wait {
   explicit CallbackWait(OnCancel on_cancel) noexcept : on_cancel_(on_cancel) {}
   ~CallbackWait() = default;
 
-  /// Before the block: makes the continuation, with one handle for the caller. Null if the block must not run.
-  SafeContinuation* open(Frame& caller, Outcome& result);
-  /// From the handler of what the block threw, which the coroutine gets instead of any result.
-  void block_threw() noexcept;
-  /// After the block: the result of Operation::start().
-  bool close() noexcept;
+  /// Operation::start(): calls `block` with a Handle, whose resume fills `result`.
+  template <class Handle, class F>
+  [[gnu::always_inline]] bool run_block(Frame& caller, Outcome& result, F& block, bool intercepted) {
+    bind(caller);
+    Coroutine& coroutine = waiter();
+    const bool cancelled = on_cancel_ != OnCancel::Ignore && coroutine.is_cancelled();
+    if (cancelled && on_cancel_ == OnCancel::AskToStop) return false;
+    auto* const continuation = new SafeContinuation(*this, coroutine, result);
+    continuation_ = continuation;
+    if (cancelled) [[unlikely]] {
+      continuation->over_in_block = withdraw();
+    }
+    ContinuationCore* const outer = std::exchange(current_block, continuation);
+    Handle handle(Ref<ContinuationCore>::adopt(continuation), intercepted);
+    try {
+      block(std::move(handle));
+    } catch (...) {
+      block_threw();
+    }
+
+    // Resumed inside the block, which kept no handle: nobody else can reach the continuation, so it goes at once.
+    const std::uint32_t own_handles = handle.core_.get() == continuation ? 1 : 0;
+    if (continuation->over_in_block && continuation->state.handles() == own_handles && !coroutine.is_cancelled())
+        [[likely]] {
+      if (own_handles != 0) handle.core_.leak();
+      current_block = outer;
+      continuation_ = nullptr;
+      delete continuation;
+      return false;
+    }
+    return close(std::move(handle.core_), outer);
+  }
+
   /// True if the coroutine gets `thrown_`, or Cancelled if that is null, instead of the result.
-  bool conclude(const Outcome& result) noexcept;
+  bool conclude(const Outcome& result) noexcept { return (continuation_ != nullptr && leave(result)) || thrown_; }
 
   std::exception_ptr thrown_;
 
  private:
-  friend class SafeContinuation;
-
+  /// From the handler of what the block threw, which the coroutine gets instead of any result.
+  void block_threw() noexcept;
+  bool close(Ref<ContinuationCore> handle, ContinuationCore* outer_block) noexcept;
+  bool leave(const Outcome& result) noexcept;
   bool withdraw() noexcept override;
 
   SafeContinuation* continuation_ = nullptr;
-  CallbackWait* outer_block_ = nullptr;
   OnCancel on_cancel_;
-  bool over_in_block_ = false;  // Resumed or cancelled by the thread that runs the block: no Decision is needed.
 };
 
 }  // namespace weft::detail

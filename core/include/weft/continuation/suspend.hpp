@@ -49,16 +49,7 @@ class WEFT_MUST_AWAIT Suspend final : public Operation<T>, CallbackWait {
   Suspend(F block, OnCancel on_cancel, bool intercepted)
       : CallbackWait(on_cancel), intercepted_(intercepted), block_(std::move(block)) {}
 
-  bool start(Frame& caller) {
-    SafeContinuation* continuation = open(caller, result_);
-    if (continuation == nullptr) return false;
-    try {
-      block_(Handle(Ref<ContinuationCore>::adopt(continuation), intercepted_));
-    } catch (...) {
-      block_threw();
-    }
-    return close();
-  }
+  bool start(Frame& caller) { return run_block<Handle>(caller, result_, block_, intercepted_); }
 
   Result<T>&& finish() noexcept {
     if (conclude(result_)) result_.set_exception(std::move(thrown_));

@@ -34,6 +34,14 @@ class Wait {
     if (coroutine.decision_.settle()) coroutine.run_here();
   }
 
+  /// The same with no dispatch, from a resume loop that has nothing to continue with and is on the coroutine's
+  /// dispatcher and in its context: the loop goes on with the coroutine.
+  void resume_in_loop() noexcept {
+    Coroutine& coroutine = *coroutine_;
+    if (!coroutine.decision_.settle()) return;
+    take_up(coroutine) == 0 ? continue_with(*coroutine.top_) : coroutine.schedule(Placement::Woken);
+  }
+
   /// The waiting coroutine. Valid after bind().
   Coroutine& waiter() const noexcept { return *coroutine_; }
 

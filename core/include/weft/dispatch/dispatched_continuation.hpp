@@ -9,28 +9,23 @@ namespace weft::detail {
 /// serves every dispatch, and dispatching allocates nothing.
 class DispatchedContinuation : public Coroutine {
  public:
-  void schedule(Placement placement) noexcept final {
-    set_queued(true);
-    CoroutineScheduler* pool = dispatcher().cpu_pool();
-    if (pool == nullptr || !pool->try_dispatch_locally(*this, placement)) schedule_slow(placement);
-  }
+  void schedule(Placement placement) noexcept final;
+  /// The same, inlined. Only for sources that include dispatch/schedule.hpp.
+  template <Placement Where>
+  void schedule_inline() noexcept;
   void run_here() noexcept final;
   void run() noexcept final { host(*this); }
 
   /// From the coroutine itself: lets the dispatcher's other tasks go first. False if it need not suspend for that.
-  bool yield() noexcept {
-    if (dispatcher().cpu_pool() == nullptr && dispatcher().is_unconfined()) return yield_unconfined();
-    schedule(last_act(Placement::Yield));
-    return true;
-  }
+  bool yield() noexcept;
 
   /// Runs a strand, this one or a branch below it, in this one's context.
   void host(Strand& strand) noexcept;
 
   /// The same from Runnable::run_on_worker().
   template <class S>
-  void host_on_worker(S& strand) noexcept {
-    if (take_up(strand) != 0 || dispatcher().cpu_pool() == nullptr || is(Owned | HasThreadLocals)) {
+  [[gnu::always_inline]] void host_on_worker(S& strand) noexcept {
+    if (take_up(strand) != 0 || dispatcher().cpu_pool() == nullptr || is(Owned | HasThreadLocals)) [[unlikely]] {
       return host_on_worker_slow(strand);
     }
     run_plain_loop_on_worker(strand);
@@ -49,7 +44,7 @@ class DispatchedContinuation : public Coroutine {
  private:
   void schedule_slow(Placement placement) noexcept;
   bool try_dispatch(Placement placement);
-  bool yield_unconfined() noexcept;
+  bool yield_slow() noexcept;
   void host_on_worker_slow(Strand& strand) noexcept;
 };
 

@@ -18,6 +18,8 @@ class Hook : public RingNode<Hook> {
   virtual void job_ended(JobCore& job) noexcept = 0;
   virtual bool is_resource() const noexcept { return false; }
   virtual std::stop_source* stop_source() noexcept { return nullptr; }
+  /// Not null if all that job_ended() does is to resume this.
+  virtual Wait* plain_wait() noexcept { return nullptr; }
 
  protected:
   ~Hook() = default;
@@ -47,6 +49,10 @@ class JobCore : public DispatchedContinuation, public RingNode<JobCore> {
   /// more children, this completes as cancelled instead, and the result is false. It ends so too if this throws.
   bool attach(JobCore& parent, const Context* extra);
 
+  /// The same with no context to add, inlined: only for sources that include job/attach.hpp. False, with nothing done,
+  /// if the parent's lock is held, it has thread-locals, or it is anything but active.
+  bool try_attach_inline(JobCore& parent) noexcept;
+
   /// Starts a lazy job. False if it had started, or been cancelled.
   bool start() noexcept;
 
@@ -63,6 +69,8 @@ class JobCore : public DispatchedContinuation, public RingNode<JobCore> {
 
   /// The block has ended like this. `in_loop` says that the caller is the job's own Strand::end().
   void end_body(const Outcome& outcome, bool in_loop) noexcept;
+  /// The same from Strand::end(), with a short cut for a job that has nothing to wait for, free or report.
+  void end_in_loop(const Outcome& outcome) noexcept;
 
   /// Makes an Open job refuse new children, and complete when the last has.
   void close() noexcept;
@@ -71,7 +79,12 @@ class JobCore : public DispatchedContinuation, public RingNode<JobCore> {
   void complete_with(const Outcome& outcome) noexcept;
 
   /// False if the job has completed, and the hook was not added.
-  bool add_hook(Hook& hook) noexcept;
+  bool add_hook(Hook& hook) noexcept {
+    const SpinGuard guard(lock_);
+    if (is(Completed)) return false;
+    hooks_.push_back(hook);
+    return true;
+  }
   /// False if the hook has been taken to be told.
   bool remove_hook(Hook& hook) noexcept;
   /// Resources are freed newest first. False if the job is sealed, and the resource was not added.
@@ -93,7 +106,9 @@ class JobCore : public DispatchedContinuation, public RingNode<JobCore> {
   void run_on_worker() noexcept final;
   void enter() noexcept final {
     if (top_ != nullptr) return continue_with(*top_);
-    if (is_cancelled() && !is(RunsAlways)) return continue_at_end(*this);
+    if (is_cancelled() && !is(RunsAlways)) [[unlikely]] {
+      return continue_at_end(*this);
+    }
     begin();
   }
 
@@ -124,6 +139,7 @@ class JobCore : public DispatchedContinuation, public RingNode<JobCore> {
   friend class Inspector;
 
   void adopt_context(const JobCore& parent, const ContextParts& extra);
+  void link_to(JobCore& parent, std::uint32_t theirs) noexcept;
   void end_unattached() noexcept;
 
   bool mark_cancelled(const std::exception_ptr& failure, std::uint32_t reason) noexcept;
@@ -132,12 +148,18 @@ class JobCore : public DispatchedContinuation, public RingNode<JobCore> {
   void stop_body() noexcept;
   bool fails_parent() const noexcept { return !is(Scoped) && parent_ != nullptr && !parent_->is(Supervisor); }
 
+  void end_locked(bool in_loop) noexcept;
+  void end_with_hooks() noexcept;
   bool try_seal() noexcept;
   void complete_upwards(bool in_loop) noexcept;
   void complete_chain(bool in_loop) noexcept;
   void wind_down() noexcept;
   void publish_completion() noexcept;
+  void tell_hooks() noexcept;
+  void leave_plainly() noexcept;
+  void return_to_caller(bool in_loop) noexcept;
   JobCore* leave_parent() noexcept;
+  void drop_result_within_parent() noexcept;
   bool release_self_unless_last() noexcept;
   void report_unobserved() noexcept;
 

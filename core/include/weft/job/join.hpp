@@ -26,6 +26,7 @@ class JobWait : public Wait, Hook {
   bool wait(Frame& caller);
   WaitTarget target() const noexcept final { return {.kind = WaitTarget::Kind::Job, .object = job_.get()}; }
   void job_ended(JobCore& /*job*/) noexcept final { resume(); }
+  Wait* plain_wait() noexcept final { return this; }
 };
 
 class WEFT_MUST_AWAIT Join final : public Operation<void>, JobWait {

@@ -20,7 +20,8 @@ namespace weft {
 
 namespace detail {
 class SchedulerState;
-}
+class Worker;
+}  // namespace detail
 
 /// The CPUs that this process may use, honouring its affinity mask and its cgroup's quota.
 std::size_t usable_cpus();
@@ -107,19 +108,13 @@ class CoroutineScheduler {
   /// be from different moments.
   std::string describe() const;
 
-  /// The usual case of dispatching a CPU task, which cannot fail: from one of this pool's workers, while it runs.
-  /// False otherwise, and nothing is queued.
-  bool try_dispatch_locally(Runnable& task, Placement placement) noexcept;
-
-  /// From the end of run_on_worker(): if `task` is what this worker would run next from its deque, takes it, for the
-  /// caller to run in its place. It counts as a task for fairness.
-  static bool try_take_back(const Runnable& task) noexcept;
-
   /// For a task whose run_on_worker() runs several others' in turn: call this between them. It shares what the last
   /// one handed off, and counts the next as a task.
   static void between_tasks() noexcept;
 
  private:
+  friend class detail::Worker;
+
   detail::SchedulerState* state_;
 };
 
