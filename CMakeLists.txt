@@ -5,11 +5,14 @@ if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
   weft_choose_compiler()
 endif()
 
-project(weft VERSION 0.1.0 DESCRIPTION "Kotlin's coroutine model for C++20" LANGUAGES CXX)
+include(cmake/Version.cmake)
+project(weft VERSION ${weft_version} DESCRIPTION "Kotlin's coroutine model for C++20" LANGUAGES CXX)
 weft_check_compiler()
 
 option(WEFT_BUILD_TESTS "Build weft's tests and examples" ${PROJECT_IS_TOP_LEVEL})
 option(WEFT_BUILD_BENCH "Build weft-bench" ${PROJECT_IS_TOP_LEVEL})
+option(WEFT_INSTALL "Add weft's files to what is installed" ${PROJECT_IS_TOP_LEVEL})
+option(WEFT_DYNAMIC_TLS "Slower thread-locals, for a library that is loaded by dlopen and has large ones of its own" OFF)
 option(WEFT_WERROR "Treat warnings in weft's own code as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL)
@@ -31,7 +34,9 @@ find_package(Threads REQUIRED)
 
 add_subdirectory(scheduler)
 add_subdirectory(core)
-include(cmake/Package.cmake)
+if(WEFT_INSTALL)
+  include(cmake/Package.cmake)
+endif()
 
 if(WEFT_BUILD_TESTS)
   enable_testing()

@@ -1,4 +1,5 @@
-# The files that find_package(weft) reads.
+# What an installed weft has besides its libraries and headers: the files that find_package and pkg-config read, and
+# its licences.
 
 include(CMakePackageConfigHelpers)
 
@@ -9,3 +10,37 @@ write_basic_package_version_file("${PROJECT_BINARY_DIR}/weft-config-version.cmak
 install(EXPORT weft-targets NAMESPACE weft:: DESTINATION "${weft_package_dir}")
 install(FILES "${CMAKE_CURRENT_LIST_DIR}/weft-config.cmake" "${PROJECT_BINARY_DIR}/weft-config-version.cmake"
   DESTINATION "${weft_package_dir}")
+
+# weft_pkg_config(<name> DESCRIPTION <text> [REQUIRES <text>] [CFLAGS <text>] [LIBS <text>])
+# The file finds the prefix from its own place, so the installed tree can be moved.
+function(weft_pkg_config pc_name)
+  cmake_parse_arguments(PARSE_ARGV 1 pc "" "DESCRIPTION;REQUIRES;CFLAGS;LIBS" "")
+  cmake_path(RELATIVE_PATH CMAKE_INSTALL_PREFIX BASE_DIRECTORY "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig"
+    OUTPUT_VARIABLE up)
+  set(pc_prefix "\${pcfiledir}/${up}")
+  # A folder that was given as an absolute path replaces the prefix.
+  cmake_path(APPEND pc_includedir "\${prefix}" "${CMAKE_INSTALL_INCLUDEDIR}")
+  cmake_path(APPEND pc_libdir "\${prefix}" "${CMAKE_INSTALL_LIBDIR}")
+  configure_file("${CMAKE_CURRENT_FUNCTION_LIST_DIR}/weft.pc.in" "${PROJECT_BINARY_DIR}/${pc_name}.pc" @ONLY)
+  install(FILES "${PROJECT_BINARY_DIR}/${pc_name}.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
+endfunction()
+
+# No -std flag, which would override a later standard that the user has chosen.
+set(weft_cflags "-I\${includedir} -pthread")
+set(weft_libs "-L\${libdir} -lweft -pthread")
+if(WEFT_DYNAMIC_TLS)
+  string(APPEND weft_cflags " -DWEFT_DYNAMIC_TLS")
+endif()
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  string(APPEND weft_libs " -Wl,-z,nodelete")  # scheduler/CMakeLists.txt says why.
+endif()
+weft_pkg_config(weft DESCRIPTION "${PROJECT_DESCRIPTION}" CFLAGS "${weft_cflags}" LIBS "${weft_libs}")
+weft_pkg_config(weft-test DESCRIPTION "Tests of weft's coroutines in virtual time"
+  REQUIRES "weft = ${PROJECT_VERSION}" LIBS "-L\${libdir} -lweft_test")
+
+# Not CMAKE_INSTALL_DOCDIR, which in a subproject is the parent's.
+install(FILES LICENSE NOTICE CHANGELOG.md DESTINATION "${CMAKE_INSTALL_DATAROOTDIR}/doc/weft")
+
+if(PROJECT_IS_TOP_LEVEL)
+  include("${CMAKE_CURRENT_LIST_DIR}/Archives.cmake")
+endif()

@@ -1,6 +1,8 @@
 # What weft's own targets have in common.
 
-include(GNUInstallDirs)
+if(WEFT_INSTALL)
+  include(GNUInstallDirs)
+endif()
 
 function(weft_warnings target)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow -Wconversion)
@@ -23,6 +25,8 @@ function(weft_library target)
     "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
   target_compile_options(${target} PRIVATE -fno-semantic-interposition)  # Or GCC would inline nothing that is public.
   weft_warnings(${target})
-  install(TARGETS ${target} EXPORT weft-targets)
-  install(DIRECTORY include/ TYPE INCLUDE)
+  if(WEFT_INSTALL)
+    install(TARGETS ${target} EXPORT weft-targets)
+    install(DIRECTORY include/ TYPE INCLUDE)
+  endif()
 endfunction()

@@ -1,16 +1,40 @@
+# Each way of getting weft, tried from a folder outside the checkout. common.cmake has what the scripts share.
+
+# Never built: they give the programs entries in compile_commands.json, for clang-tidy and editors.
+add_library(weft_package_program OBJECT EXCLUDE_FROM_ALL consumer/main.cpp plugin/plugin.cpp)
+add_library(weft_package_loader OBJECT EXCLUDE_FROM_ALL plugin/loader.cpp)
+target_link_libraries(weft_package_program PRIVATE weft::test)
+
 # A sanitized libweft.a does not link into an ordinary program.
-if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=")
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=" OR NOT WEFT_INSTALL OR NOT PROJECT_IS_TOP_LEVEL)
   return()
 endif()
 
-add_test(NAME package.find_package COMMAND "${CMAKE_COMMAND}"
-  "-DWEFT_BINARY_DIR=${PROJECT_BINARY_DIR}"
-  "-DWORK_DIR=${CMAKE_CURRENT_BINARY_DIR}/find_package"
-  "-DCONFIG=$<CONFIG>"
-  "-DGENERATOR=${CMAKE_GENERATOR}"
-  "-DCOMPILER=${CMAKE_CXX_COMPILER}"
-  -P "${CMAKE_CURRENT_SOURCE_DIR}/find_package.cmake")
+# weft_package_test(<name> [<program that it needs>...])
+function(weft_package_test name)
+  foreach(program IN LISTS ARGN)
+    find_program(found_${program} ${program} NO_CACHE)
+    if(NOT found_${program})
+      message(STATUS "weft: the test package.${name} is left out: ${program} is not installed")
+      return()
+    endif()
+  endforeach()
+  add_test(NAME package.${name} COMMAND "${CMAKE_COMMAND}"
+    "-DWEFT_SOURCE_DIR=${PROJECT_SOURCE_DIR}"
+    "-DWEFT_BINARY_DIR=${PROJECT_BINARY_DIR}"
+    "-DVERSION=${PROJECT_VERSION}"
+    "-DLIBDIR=${CMAKE_INSTALL_LIBDIR}"
+    "-DCONFIG=$<CONFIG>"
+    "-DGENERATOR=${CMAKE_GENERATOR}"
+    "-DCOMPILER=${CMAKE_CXX_COMPILER}"
+    -P "${CMAKE_CURRENT_SOURCE_DIR}/${name}.cmake")
+  # One of them compiles all of weft.
+  set_tests_properties(package.${name} PROPERTIES TIMEOUT 600)
+endfunction()
 
-# Never built: it gives the program an entry in compile_commands.json, for clang-tidy and editors.
-add_library(weft_package_consumer OBJECT EXCLUDE_FROM_ALL consumer/main.cpp)
-target_link_libraries(weft_package_consumer PRIVATE weft::weft)
+weft_package_test(find_package)
+weft_package_test(pkg_config pkg-config)
+weft_package_test(fetch_content git)
+weft_package_test(tarball)
+weft_package_test(deb dpkg-deb)
+weft_package_test(shared_library)

@@ -1,25 +1,24 @@
-# Installs weft, then builds and runs consumer/ against the installed files alone.
+# An installed weft that has been moved is found by find_package, and needs nothing of its build.
 cmake_minimum_required(VERSION 3.22)
+include("${CMAKE_CURRENT_LIST_DIR}/common.cmake")
 
-set(prefix "${WORK_DIR}/prefix")
-file(REMOVE_RECURSE "${WORK_DIR}")
-execute_process(COMMAND "${CMAKE_COMMAND}" --install "${WEFT_BINARY_DIR}" --config "${CONFIG}" --prefix "${prefix}"
-  COMMAND_ERROR_IS_FATAL ANY)
+install_weft()
 
-file(GLOB_RECURSE installed "${prefix}/*")
-# The archives hold the queue's compiled code, and so its symbol names.
-list(FILTER installed EXCLUDE REGEX "\\.a$")
+file(GLOB_RECURSE installed "${prefix}/*.hpp" "${prefix}/*.cmake" "${prefix}/*.pc")
 foreach(path IN LISTS installed)
   file(READ "${path}" text)
-  string(TOLOWER "${text}" text)
-  if(text MATCHES "moodycamel|concurrentqueue")
-    message(FATAL_ERROR "${path} mentions ${CMAKE_MATCH_0}, which must stay private to the scheduler's sources.")
-  endif()
+  foreach(private moodycamel concurrentqueue nlohmann "${WEFT_SOURCE_DIR}/" "${WEFT_BINARY_DIR}/" "${work}")
+    string(FIND "${text}" "${private}" place)
+    if(NOT place EQUAL -1)
+      message(FATAL_ERROR "${path} mentions ${private}, which users do not have.")
+    endif()
+  endforeach()
 endforeach()
 
-execute_process(
-  COMMAND "${CMAKE_CTEST_COMMAND}" --build-and-test "${CMAKE_CURRENT_LIST_DIR}/consumer" "${WORK_DIR}/build"
-    --build-generator "${GENERATOR}"
-    --build-options "-DCMAKE_CXX_COMPILER=${COMPILER}" "-DCMAKE_PREFIX_PATH=${prefix}"
-    --test-command consumer
-  COMMAND_ERROR_IS_FATAL ANY)
+file(STRINGS "${prefix}/share/doc/weft/CHANGELOG.md" heading REGEX "^## ${VERSION}( |$)")
+if(NOT heading)
+  message(FATAL_ERROR "CHANGELOG.md has no section for ${VERSION}.")
+endif()
+
+use_package("${prefix}")
+clean_up()

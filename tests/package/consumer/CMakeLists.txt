@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
 project(consumer LANGUAGES CXX)
 
-find_package(weft 0.1 REQUIRED)
+find_package(weft ${WANTED} EXACT REQUIRED)
 
 add_executable(consumer main.cpp)
-target_link_libraries(consumer PRIVATE weft::weft)
+target_link_libraries(consumer PRIVATE weft::weft weft::test)

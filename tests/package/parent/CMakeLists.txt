@@ -1,0 +1,52 @@
+# A project that fetches weft, and checks what that did to it.
+cmake_minimum_required(VERSION 3.22)
+project(parent VERSION 7.0 LANGUAGES CXX)
+
+include(FetchContent)
+
+# Sets `result` to everything that decides how this project's own targets are built and installed.
+function(settings result)
+  get_cmake_property(names VARIABLES)
+  list(REMOVE_DUPLICATES names)
+  list(FILTER names INCLUDE REGEX "^(CMAKE|CPACK|BUILD)_")
+  list(FILTER names EXCLUDE REGEX "^CMAKE_(MATCH_|CURRENT_|PARENT_LIST_FILE|HAVE_LIBC_PTHREAD)")
+  foreach(name IN LISTS names)
+    list(APPEND lines "${name}=${${name}}")
+  endforeach()
+  foreach(name COMPILE_OPTIONS COMPILE_DEFINITIONS INCLUDE_DIRECTORIES LINK_OPTIONS LINK_DIRECTORIES)
+    get_directory_property(value ${name})
+    list(APPEND lines "${name}=${value}")
+  endforeach()
+  set(${result} "${lines}" PARENT_SCOPE)
+endfunction()
+
+function(expect_only_libraries folder)
+  get_directory_property(targets DIRECTORY "${folder}" BUILDSYSTEM_TARGETS)
+  foreach(target IN LISTS targets)
+    get_target_property(type ${target} TYPE)
+    if(NOT type MATCHES "^(STATIC|INTERFACE)_LIBRARY$")
+      message(FATAL_ERROR "weft added ${target}, which is of type ${type}.")
+    endif()
+  endforeach()
+  get_directory_property(folders DIRECTORY "${folder}" SUBDIRECTORIES)
+  foreach(inner IN LISTS folders)
+    expect_only_libraries("${inner}")
+  endforeach()
+endfunction()
+
+settings(before)
+FetchContent_Declare(weft GIT_REPOSITORY "${URL}" GIT_TAG main)
+FetchContent_MakeAvailable(weft)
+settings(after)
+
+if(NOT after STREQUAL before)
+  list(REMOVE_ITEM after ${before})
+  message(FATAL_ERROR "weft changed this project's settings: ${after}")
+endif()
+expect_only_libraries("${weft_SOURCE_DIR}")
+
+add_executable(consumer ../consumer/main.cpp)
+target_link_libraries(consumer PRIVATE weft::weft weft::test)
+file(GENERATE OUTPUT inherited_options.txt CONTENT "$<TARGET_PROPERTY:consumer,COMPILE_OPTIONS>")
+
+add_subdirectory(../plugin plugin)
