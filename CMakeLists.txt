@@ -36,6 +36,7 @@ add_subdirectory(scheduler)
 add_subdirectory(core)
 if(WEFT_INSTALL)
   include(cmake/Package.cmake)
+  add_subdirectory(tools/weft_lint)
 endif()
 
 if(WEFT_BUILD_TESTS)

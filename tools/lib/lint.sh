@@ -4,6 +4,7 @@
 # Pinned, because each release formats and warns a little differently.
 clang_format='clang-format-19'
 clang_tidy='clang-tidy-19'
+clang_query='clang-query-19:clang-tools-19'
 ruff_version=0.16
 
 # Prints the files that match the given patterns, NUL-separated: new ones too, but not ignored or deleted ones.
@@ -11,6 +12,16 @@ sources() {
   local file
   git ls-files -z --cached --others --exclude-standard -- "$@" | while IFS= read -r -d '' file; do
     if [[ -f $file ]]; then printf '%s\0' "$file"; fi
+  done
+}
+
+# scripts <extension> <interpreter>: the same for one language, with the programs whose #! line names it.
+scripts() {
+  local file line
+  sources | while IFS= read -r -d '' file; do
+    if [[ $file == *.$1 ]] || { [[ -x $file ]] && IFS= read -r line <"$file" && [[ $line =~ ^#!.*[/\ ]$2 ]]; }; then
+      printf '%s\0' "$file"
+    fi
   done
 }
 
@@ -29,7 +40,7 @@ lint_format() {
 lint_shell() {
   need_programs shellcheck
   say "shellcheck"
-  sources '*.sh' tools/run .ci/run | xargs -0 -r shellcheck --external-sources
+  scripts sh '(ba)?sh' | xargs -0 -r shellcheck --external-sources
 }
 
 # Debian 12 has no package of ruff, so it comes from conda-forge, into the build folder.
@@ -39,34 +50,51 @@ need_ruff() {
 
 lint_python() {
   local files
-  mapfile -d '' files < <(sources '*.py')
-  ((${#files[@]})) || return 0
+  mapfile -d '' files < <(scripts py python)
   need_programs mypy
   need_ruff
   say "ruff and mypy"
   ruff check --no-cache --line-length 130 --select E,F,W,B "${files[@]}"
-  mypy --cache-dir build/mypy --check-untyped-defs "${files[@]}"
+  mypy --cache-dir build/mypy --check-untyped-defs --scripts-are-modules "${files[@]}"
 }
 
-# Most of clang-tidy's time goes to system headers, so it reads each target as one translation unit. Headers are checked
-# through the sources that include them.
-lint_tidy() {
-  need_programs "$clang_tidy"
+# Most of the time of Clang's tools goes to system headers, so they read each target as one translation unit.
+configure_lint() {
   need_build_tools libtbb-dev
   rm -rf build/lint
   cmake --preset release -B build/lint -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 >/dev/null
-  say "clang-tidy"
-  local units file
-  # Not the manual's snippets, nor the second copies of the library.
-  mapfile -d '' units < <(find build/lint -name 'unity_*.cxx' -not -path '*/page_*' \
+}
+
+lint_lifetimes() {
+  need_programs python3 "$clang_query"
+  say "weft-lint's tests, and weft-lint on the examples"
+  python3 -B tests/lint/weft_lint_test.py build/lint
+  sources 'docs/examples/*.cpp' | xargs -0 tools/weft-lint -p build/lint
+}
+
+# Prints a line for each run of clang-tidy: the size of its sources, a flag and the file.
+tidy_runs() {
+  local units unit file
+  # Not the manual's snippets, the second copies of the library, nor weft-lint's wrong code.
+  mapfile -d '' units < <(find build/lint -name 'unity_*.cxx' -not -path '*/page_*' -not -path '*/weft_lint_cases.dir/*' \
     -not -path '*/weft_checked_copy.dir/*' -not -path '*_with_race_points.dir/*' -print0)
-  {
-    printf '%s\0' "${units[@]}"
-    sources '*.cpp' | while IFS= read -r -d '' file; do
-      grep -qF "/$file\"" "${units[@]}" || printf '%s\0' "$file"
-    done
-    # Without carets Clang does not count the warnings it hid in system headers; clang-tidy still prints its own.
-  } | xargs -0 -n 1 -P "$(cpu_count)" "$clang_tidy" -p build/lint --quiet --extra-arg=-fno-caret-diagnostics
+  for unit in "${units[@]}"; do
+    # That check is slow, and looks only at the main file, which here has nothing but includes.
+    printf '%s\t--checks=-misc-unused-using-decls\t%s\n' \
+      "$(sed -n 's/^#include "\(.*\)"$/\1/p' "$unit" | xargs -d '\n' cat | wc -c)" "$unit"
+  done
+  sources '*.cpp' ':!tests/lint/cases' | while IFS= read -r -d '' file; do
+    grep -qF "/$file\"" "${units[@]}" || printf '%s\t--checks=\t%s\n' "$(wc -c <"$file")" "$file"
+  done
+}
+
+# Headers are checked through the sources that include them. The largest go first, so that no core is left idle at the end.
+lint_tidy() {
+  need_programs "$clang_tidy"
+  say "clang-tidy"
+  # Without carets Clang does not count the warnings it hid in system headers; clang-tidy still prints its own.
+  tidy_runs | sort -rn | cut -f 2- | tr '\t\n' '\0\0' |
+    xargs -0 -n 2 -P "$(cpu_count)" "$clang_tidy" -p build/lint --quiet --extra-arg=-fno-caret-diagnostics
 }
 
 # The quick checks come first, so that a slip is reported early.
@@ -75,6 +103,8 @@ lint() {
   lint_format
   lint_shell
   lint_python
+  configure_lint
+  lint_lifetimes
   lint_tidy
   say "lint passed"
 }
