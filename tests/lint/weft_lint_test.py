@@ -118,11 +118,15 @@ class CommandLine(unittest.TestCase):
 
     def test_takes_a_command_for_gcc_with_its_own_library(self) -> None:
         self.write("gcc/c++/14/only_in_this_gcc", "")
-        self.write("gcc/g++", f"#!/bin/sh\nprintf 'gcc version 14\\n#include <...> search starts here:\\n"
-                              f" {self.root}/gcc/c++/14\\nEnd of search list.\\n' >&2\n")
+        self.write("gcc/machine/14/include/limits.h", "#error GCC's own is not for Clang\n")
+        self.write("sysroot/limits.h", "#define FROM_THE_SYSROOT 2\n")
+        folders = "".join(f" {self.root}/{folder}\n" for folder in ("gcc/c++/14", "gcc/machine/14/include", "sysroot"))
+        self.write("gcc/g++", "#!/bin/sh\n"
+                              f"echo 'gcc version 14\n#include <...> search starts here:\n{folders}End of search list.' >&2\n")
         (self.root / "gcc/g++").chmod(0o755)
         self.write("build/flags.rsp", "-D WANTED=2")
-        self.write("a.cpp", mistake("a") + "#include <only_in_this_gcc>\nstatic_assert(WANTED == 2);\n")
+        self.write("a.cpp", mistake("a") + "#include <only_in_this_gcc>\n#include <limits.h>\n"
+                                           "static_assert(WANTED == FROM_THE_SYSROOT);\n")
         self.database("a.cpp", compiler="ccache ../gcc/g++", flags=(
             "@flags.rsp -Werror -Wno-subobject-linkage -fcoroutines -fconcepts-diagnostics-depth=2 -fmodules-ts "
             "-fmodule-mapper=a.modmap -fdeps-format=p1689r5 -MD -MF a.d -flto=auto -fno-fat-lto-objects"))

@@ -123,8 +123,9 @@ def gcc_headers(compiler: str, flags: tuple[str, ...]) -> list[str]:
     listed = re.search(r"<\.\.\.> search starts here:\n(.*)End of search list", said, re.DOTALL)
     if not listed or "gcc version" not in said:
         return []
-    folders = [os.path.normpath(line.strip()) for line in listed[1].splitlines()]
+    folders = [os.path.realpath(line.strip()) for line in listed[1].splitlines()]
     library = [folder for folder in folders if "/c++" in folder]
-    # Clang has its own intrinsics and stddef.h, which must come before GCC's.
-    return ["-nostdlibinc", *(f"-isystem{folder}" for folder in library),
-            *(f"-idirafter{folder}" for folder in folders if folder not in library)]
+    # GCC's private headers come last. Clang has its own intrinsics, and its limits.h must lead to the C library's.
+    private = [folder for folder in folders if re.search(r"/gcc/[^/]+/[^/]+/include(-fixed)?$", folder)]
+    rest = [folder for folder in folders if folder not in library + private] + private
+    return ["-nostdlibinc", *(f"-isystem{folder}" for folder in library), *(f"-idirafter{folder}" for folder in rest)]

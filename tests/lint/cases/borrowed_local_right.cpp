@@ -41,6 +41,7 @@ void what_outlives_the_scope(Scope& scope, int& given, const int* pointer, std::
   scope.launch(by_pointer(pointer));
   scope.launch(by_view(view.substr(1)));
   scope.launch(by_view("a literal"));
+  scope.launch(by_views({"a literal", view}));
   scope.launch(service.run());
   scope.launch(by_reference(service.name()));
 }
@@ -75,6 +76,7 @@ void copies(Scope& scope) {
   scope.launch([moved = std::move(text)] { use(moved); });
   scope.launch([owned = std::string(view), size = view.size(), read = *pointer] { use(owned, size, read); });
   scope.launch([maybe = std::optional<std::string>(view), there = pointer != nullptr] { use(maybe, there); });
+  scope.launch([both = std::tuple<std::string, int>(view, 1)] { use(both); });
   scope.launch([shared, raw = shared.get()] { use(raw); });
   scope.launch(by_value(text));
   scope.launch(by_value(text.c_str()));
@@ -106,6 +108,21 @@ void pointers_that_lead_elsewhere(Scope& scope, int& given, Service& service) {
   auto owner = std::make_unique<int>();
   int* raw = owner.get();
   scope.launch([raw, kept = std::move(owner)] { use(raw); });
+}
+
+struct Session : std::enable_shared_from_this<Session> {
+  void start(Scope& scope) {
+    scope.launch([this, self = shared_from_this()] { use(this); });
+  }
+};
+
+void other_owners(Scope& scope, std::vector<std::shared_ptr<Service>>& services) {
+  auto made = std::make_shared<Service>();
+  services.push_back(made);
+  scope.launch(made->run());
+  const std::shared_ptr<Service> found = services.front();
+  scope.launch(found->run());
+  std::make_shared<Session>()->start(scope);
 }
 
 Task<> scopes_of_their_own(Scope& outer) {

@@ -80,6 +80,28 @@ void arguments_of_a_task(Scope& scope) {
   scope.launch(std::move(task));  // finds: borrowed-local 'count'
 }
 
+struct Request {
+  std::string_view path;
+  int id;
+};
+
+Task<> handle(Request request);
+Task<> by_optional(std::optional<std::string_view> text);
+
+void wrapped_borrows(Scope& scope) {
+  std::string text = make_text();
+  Request request;
+  request.path = text;
+  auto service = std::make_shared<Service>();
+  scope.launch(handle({.path = text, .id = 1}));  // finds: borrowed-local 'text'
+  scope.launch(handle(request));  // finds: borrowed-local 'text'
+  scope.launch(by_optional(text));  // finds: borrowed-local 'text'
+  scope.launch(by_views({"literal", text}));  // finds: borrowed-local 'text'
+  scope.launch([tied = std::tie(text)] { use(tied); });  // finds: borrowed-local 'text'
+  scope.launch(service->run());  // finds: borrowed-local 'service'
+  scope.launch(by_value(std::move(text)));
+}
+
 struct Aggregate {
   void operator()() const;
   int& count;

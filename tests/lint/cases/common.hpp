@@ -25,6 +25,7 @@ std::vector<int> make_numbers();
 Task<int> by_value(std::string text);
 Task<int> by_reference(const std::string& text);
 Task<int> by_view(std::string_view text);
+Task<int> by_views(std::vector<std::string_view> texts);
 Task<int> by_span(std::span<const int> numbers);
 Task<int> by_pointer(const int* number);
 Task<> increment(int& number);
