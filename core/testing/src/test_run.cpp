@@ -94,13 +94,19 @@ void TestRun::run_job(JobCore& job) {
 
   const Instant deadline = real_deadline();
   Stall stall = Stall::None;
-  while (stall == Stall::None && !done()) stall = step({}, deadline);
+  std::exception_ptr own;  // The job's failure, if that came before any other.
+  for (;;) {
+    if (!own && !any_unhandled()) own = job.settled_failure();
+    if (stall != Stall::None || done()) break;
+    stall = step({}, deadline);
+  }
+  if (own) job.update(JobCore::Observed);
 
   const std::exception_ptr error = done() ? nullptr : error_for(stall, "");
   const std::vector<UnhandledFailure> earlier = take_unhandled();
   // The coroutines may borrow from the caller, which the throw is about to unwind.
   if (error && unwind(false, done) != Stall::None && unwind(true, done) != Stall::None) census_.write_off(job);
-  throw_first(earlier, error);
+  throw_first(own, earlier, error);
 }
 
 void TestRun::finish() {
@@ -117,7 +123,7 @@ void TestRun::finish() {
   of_this_thread = nullptr;
   restore_process_dispatchers();
   set_unhandled_failure_handler(std::move(outer_handler_));
-  throw_first(unhandled, error);
+  throw_first(nullptr, unhandled, error);
 }
 
 // The call holds up the thread that it stands on, unless that is one of many. All other threads go on.
@@ -142,6 +148,11 @@ void TestRun::step_during(BlockedCall& call) noexcept {
   }
 }
 
+bool TestRun::any_unhandled() const {
+  const std::lock_guard lock(failures_->mutex);
+  return !failures_->list.empty();
+}
+
 std::vector<UnhandledFailure> TestRun::take_unhandled() {
   const std::lock_guard lock(failures_->mutex);
   return std::exchange(failures_->list, {});
@@ -160,9 +171,11 @@ std::exception_ptr TestRun::error_for(Stall stall, const std::string& when) cons
 }
 
 // Only one can be thrown, so the rest are printed.
-void TestRun::throw_first(const std::vector<UnhandledFailure>& earlier, const std::exception_ptr& error) {
+void TestRun::throw_first(const std::exception_ptr& own, const std::vector<UnhandledFailure>& earlier,
+                          const std::exception_ptr& error) {
   std::vector<std::exception_ptr> errors;
-  errors.reserve(earlier.size() + 1);
+  errors.reserve(earlier.size() + 2);
+  if (own) errors.push_back(own);
   for (const UnhandledFailure& failure : earlier) errors.push_back(std::make_exception_ptr(test::Unhandled(failure)));
   if (error) errors.push_back(error);
   for (std::size_t i = 1; i < errors.size(); ++i) print_failure("the test", errors[i]);

@@ -29,9 +29,9 @@ class TestRun final : VirtualClock {
 
   /// Throws OutOfTime.
   void run_events(Instant due_by);
-  /// Starts the job, and runs events until it has completed. Throws Unhandled, Deadlock or OutOfTime.
+  /// Starts the job, and runs events until it has completed. Throws its failure, Unhandled, Deadlock or OutOfTime.
   void run_job(JobCore& job);
-  /// Throws the same.
+  /// Throws one of the last three.
   void finish();
 
   std::vector<UnhandledFailure> take_unhandled();
@@ -55,7 +55,9 @@ class TestRun final : VirtualClock {
   Stall unwind(bool force, Done done);
   void run_ready();
   std::exception_ptr error_for(Stall stall, const std::string& when) const;
-  void throw_first(const std::vector<UnhandledFailure>& earlier, const std::exception_ptr& error);
+  bool any_unhandled() const;
+  void throw_first(const std::exception_ptr& own, const std::vector<UnhandledFailure>& earlier,
+                   const std::exception_ptr& error);
 
   const test::Options options_;
   const Ref<Timeline> timeline_ = make_ref<Timeline>();

@@ -120,6 +120,21 @@ TEST(Failures, ComeBeforeTheDeadlockThatTheyCauseWhichIsPrinted) {
   EXPECT_THAT(::testing::internal::GetCapturedStderr(), HasSubstr("deadlock"));
 }
 
+TEST(Failures, OfTheBlockComeBeforeThoseOfItsCleanupWhichArePrinted) {
+  using Cleanup = Task<> (*)();
+  const Cleanup hangs = []() -> Task<> { co_await await_cancellation(); };
+  const Cleanup fails_elsewhere = []() -> Task<> { co_await global_scope().launch(fail_after(1s, "later")).join(); };
+  for (const auto& ending : {std::pair(hangs, "deadlock"), std::pair(fails_elsewhere, "later")}) {
+    const auto body = [&](Scope& scope) {
+      scope.launch(try_finally(await_cancellation(), ending.first));
+      return fail_after(1s, "the cause");
+    };
+    ::testing::internal::CaptureStderr();
+    EXPECT_EQ(thrown_by<Boom>([&] { run_test(body); }), "the cause");
+    EXPECT_THAT(::testing::internal::GetCapturedStderr(), AllOf(HasSubstr(ending.second), Not(HasSubstr("the cause"))));
+  }
+}
+
 TEST(Failures, ThatATestTakesDoNotFailIt) {
   run_test([]() -> Task<> {
     co_await global_scope().launch(Name("expected"), fail_after(1s)).join();
