@@ -54,7 +54,7 @@ reports(element "an element was lost")
 reports(swallow "a failure vanished" "--watchdog 2")
 reports(leak "a frame or closure was never freed" "--watchdog 2")
 stress_test(Reports.hang "--seed 7 --rounds 1 --plant hang --watchdog 2" 1
-  "a round hangs.*--seed 7.*pool .round.: threads.*worker 1: .*not ended: 1 x coroutine.*planted.cpp.*FAULT")
+  "a round hangs.*--seed 7.*pool .round.: threads.*worker 1: .*1 live job.*planted.cpp.*waits to be cancelled.*FAULT")
 stress_test(Reports.crash "--seed 7 --rounds 1 --plant crash" ".*[Aa]borted" "weft-stress --rounds 1 --seed 7")
 
 stress_test(Refuses.TooManyWorkers "--workers 65" 2 "--workers takes a whole number from 1 to 64, not .65.")

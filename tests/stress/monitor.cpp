@@ -7,10 +7,10 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
-#include <map>
+#include <iostream>
 #include <mutex>
 #include <set>
-#include <weft/job/roots.hpp>
+#include <weft/debug/dump.hpp>
 
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): the sanitizers' interface.
 extern "C" [[gnu::weak]] void __sanitizer_set_death_callback(void (*callback)());
@@ -80,12 +80,8 @@ void begin_report(std::string_view what) {
 [[noreturn]] void report_hang() {
   begin_report(if_time_runs_out.load());
   for (const weft::CoroutineScheduler* pool : pools) std::fputs(pool->describe().c_str(), stderr);
-  alarm(10);  // Listing the jobs takes their locks, and the hang may be on one of those.
-  std::map<std::string, int> jobs;
-  for (const auto& live : weft::detail::live_jobs()) {
-    ++jobs[weft::detail::describe(*live.job) + (live.job->is_cancelled() ? ", cancelled" : "")];
-  }
-  for (const auto& [job, copies] : jobs) std::fprintf(stderr, "not ended: %d x %s\n", copies, job.c_str());
+  alarm(10);  // The dump takes the jobs' locks, and the hang may be on one of those.
+  weft::dump_coroutines(std::cerr);
   end_report();
 }
 

@@ -18,6 +18,7 @@
 #include <weft/builders/try_finally.hpp>
 #include <weft/builders/waiting.hpp>
 #include <weft/continuation/suspend.hpp>
+#include <weft/debug/dump.hpp>
 #include <weft/dispatch/dispatchers.hpp>
 #include <weft/interop/awaitable.hpp>
 #include <weft/interop/stop_token.hpp>

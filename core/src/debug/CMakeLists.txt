@@ -1,5 +1,16 @@
 target_sources(weft PRIVATE
-  debugger_types.cpp)
+  debugger_types.cpp
+  dump.cpp
+  dump_json.cpp
+  dump_text.cpp
+  inspector.cpp
+  snapshot.cpp)
+
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  target_sources(weft PRIVATE os_linux.cpp)
+else()
+  target_sources(weft PRIVATE os_portable.cpp)
+endif()
 
 # Whole classes, also those whose virtual functions are defined elsewhere.
 set_source_files_properties(debugger_types.cpp TARGET_DIRECTORY weft PROPERTIES

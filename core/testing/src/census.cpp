@@ -1,7 +1,10 @@
 #include "census.hpp"
 
 #include <algorithm>
+#include <sstream>
+#include <weft/debug/dump.hpp>
 
+#include "debug/snapshot.hpp"
 #include "test_dispatchers.hpp"
 
 namespace weft::detail {
@@ -18,15 +21,10 @@ std::vector<Ref<JobCore>> Census::coroutines() const {
   return jobs;
 }
 
-std::vector<std::string> Census::describe_all() const {
-  std::vector<std::string> lines;
-  for (const Ref<JobCore>& job : coroutines()) {
-    lines.push_back(describe(*job) + (job->is(JobCore::Unstarted)  ? " (lazy, and never started)"
-                                      : job->is(JobCore::BodyDone) ? " (for its children)"
-                                      : job->awaits_callback()     ? " (for a callback that cannot be cancelled)"
-                                                                   : ""));
-  }
-  return lines;
+std::string Census::dump() const {
+  std::ostringstream text;
+  Snapshot(DumpOptions().patience, [this](const JobCore& job) { return is_ours(job); }).write_text(text);
+  return std::move(text).str();
 }
 
 bool Census::any_on_another_thread() const {

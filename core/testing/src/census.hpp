@@ -16,8 +16,8 @@ class Census {
   /// outlive the test.
   std::vector<Ref<JobCore>> coroutines() const;
 
-  /// The name and launch site of each.
-  std::vector<std::string> describe_all() const;
+  /// The same as text, as from dump_coroutines().
+  std::string dump() const;
 
   /// Whether one is on a dispatcher that another thread runs, and so may go on at any moment.
   bool any_on_another_thread() const;

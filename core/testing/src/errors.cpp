@@ -4,12 +4,13 @@
 namespace weft::test {
 namespace {
 
-std::string with_list(std::string message, const std::vector<std::string>& waiting) {
-  const std::size_t shown = std::min<std::size_t>(waiting.size(), 50);
-  if (shown != 0) message += " Still waiting:";
-  for (std::size_t i = 0; i < shown; ++i) message += "\n  " + waiting[i];
-  if (shown < waiting.size()) message += "\n  and " + std::to_string(waiting.size() - shown) + " more";
-  return message;
+std::string cut_short(const std::string& dump) {
+  constexpr std::ptrdiff_t kMostLines = 200;
+  const std::ptrdiff_t lines = std::ranges::count(dump, '\n');
+  std::size_t end = 0;
+  for (std::ptrdiff_t line = 0; line < std::min(lines, kMostLines); ++line) end = dump.find('\n', end) + 1;
+  if (lines <= kMostLines) return dump.substr(0, end - 1);
+  return dump.substr(0, end) + "and " + std::to_string(lines - kMostLines) + " more lines";
 }
 
 std::string message_for(const UnhandledFailure& failure) {
@@ -27,9 +28,9 @@ std::string message_for(const UnhandledFailure& failure) {
 
 }  // namespace
 
-Stalled::Stalled(const std::string& reason, std::vector<std::string> waiting)
-    : std::runtime_error(with_list("weft: " + reason, waiting)),
-      waiting_(std::make_shared<std::vector<std::string>>(std::move(waiting))) {}
+Stalled::Stalled(const std::string& reason, std::string dump)
+    : std::runtime_error("weft: " + reason + '\n' + cut_short(dump)),
+      dump_(std::make_shared<std::string>(std::move(dump))) {}
 
 Unhandled::Unhandled(const UnhandledFailure& failure)
     : std::runtime_error(message_for(failure)), cause_(failure.exception) {}

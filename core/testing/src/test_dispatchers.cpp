@@ -1,5 +1,7 @@
 #include "test_dispatchers.hpp"
 
+#include <weft/scheduler/report.hpp>
+
 #include "dispatch/inline_queue.hpp"
 #include "dispatch/process_dispatchers.hpp"
 
@@ -8,7 +10,14 @@ namespace {
 
 class TestDispatcher final : public DispatcherBase {
  public:
-  TestDispatcher(Timeline& timeline, Lane lane, StandsFor kind) : timeline_(&timeline), lane_(lane), kind_(kind) {}
+  TestDispatcher(Timeline& timeline, Lane lane, StandsFor kind)
+      : timeline_(&timeline),
+        lane_(lane),
+        kind_(kind),
+        label_(kind == StandsFor::Unconfined ? "unconfined_dispatcher()"
+                                             : "standard_dispatcher(" + detail::quoted(*lane) + ")") {
+    set_report_label(label_.c_str());
+  }
 
   void dispatch(DispatchedTask& task) override {
     is_unconfined() ? InlineQueue::run(task) : timeline_->add(lane_, task);
@@ -32,6 +41,7 @@ class TestDispatcher final : public DispatcherBase {
   const Ref<Timeline> timeline_;
   Lane lane_;
   const StandsFor kind_;
+  const std::string label_;
 };
 
 }  // namespace

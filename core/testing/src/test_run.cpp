@@ -163,11 +163,11 @@ std::exception_ptr TestRun::error_for(Stall stall, const std::string& when) cons
   const std::string then = when.empty() ? "" : " " + when;
   if (stall == Stall::OutOfTime) {
     return std::make_exception_ptr(test::OutOfTime(
-        "Options::real_time_limit passed" + then + ". Is there an endless loop or ticker?", census_.describe_all()));
+        "Options::real_time_limit passed" + then + ". Is there an endless loop or ticker?", census_.dump()));
   }
   return std::make_exception_ptr(
       test::Deadlock("deadlock" + then + ". If a real thread is to resume a coroutine, set Options::wait_for_threads.",
-                     census_.describe_all()));
+                     census_.dump()));
 }
 
 // Only one can be thrown, so the rest are printed.

@@ -23,9 +23,10 @@ TEST(Deadlock, ListsWhoIsWaitingAndUnwindsThem) {
     });
     FAIL() << "no deadlock";
   } catch (const test::Deadlock& deadlock) {
-    const std::string reader = R"("a \"reader\"\x0a" launched at )" __FILE__ ":" + std::to_string(line);
-    EXPECT_THAT(deadlock.waiting(), ElementsAre(AllOf(HasSubstr("\"body\""), HasSubstr("for its children")),
-                                                HasSubstr(reader), HasSubstr("never started")));
+    const std::string reader = R"(  #2 coroutine "a \"reader\"\x0a" on IO, launched at )" __FILE__ ":" +
+                               std::to_string(line) + "\n      waits to be cancelled\n      at ";
+    EXPECT_THAT(deadlock.dump(), AllOf(HasSubstr("3 live jobs\n#1 coroutine \"body\" on Main"),
+                                       HasSubstr("for its children\n" + reader), HasSubstr("never started")));
     EXPECT_THAT(deadlock.what(), AllOf(HasSubstr("deadlock"), HasSubstr(reader), HasSubstr("wait_for_threads")));
   }
   EXPECT_THAT(log.lines(), ElementsAre("unwound@15"));
@@ -33,9 +34,9 @@ TEST(Deadlock, ListsWhoIsWaitingAndUnwindsThem) {
 
 TEST(Deadlock, ALongListIsCutShortInTheMessage) {
   const auto crowd = [](Scope& scope) {
-    for (int i = 0; i < 59; ++i) scope.launch(await_cancellation());
+    for (int i = 0; i < 104; ++i) scope.launch(Name(std::to_string(i)), await_cancellation());
   };
-  EXPECT_THAT(thrown_by<test::Deadlock>([&] { run_test(crowd); }), ::testing::EndsWith("\n  and 10 more"));
+  EXPECT_THAT(thrown_by<test::Deadlock>([&] { run_test(crowd); }), ::testing::EndsWith("\nand 11 more lines"));
 }
 
 TEST(Deadlock, InsideNonCancellableIsUnwoundByForce) {
@@ -51,7 +52,7 @@ TEST(Deadlock, InsideNonCancellableIsUnwoundByForce) {
 TEST(Deadlock, ThatNothingCanUnwindDoesNotReachTheNextTest) {
   Continuation<> kept;
   const auto stuck = [&] { return suspend_coroutine([&](Continuation<> continuation) { kept = continuation; }); };
-  EXPECT_THAT(thrown_by<test::Deadlock>([&] { run_test(stuck); }), HasSubstr("a callback that cannot be cancelled"));
+  EXPECT_THAT(thrown_by<test::Deadlock>([&] { run_test(stuck); }), HasSubstr("a callback, even if cancelled"));
   const Job job = *kept.context().get<Job>();
 
   EXPECT_EQ(run_test([] { return 1; }), 1);

@@ -94,7 +94,7 @@ TEST(RealThreads, ACoroutineFromBeforeTheTestIsLeftAlone) {
     run_test(body);
     ADD_FAILURE() << "no deadlock";
   } catch (const test::Deadlock& deadlock) {
-    EXPECT_EQ(deadlock.waiting().size(), 1U);
+    EXPECT_THAT(deadlock.dump(), HasSubstr("weft: 1 live job\n"));
   }
   EXPECT_TRUE(older.is_active());
   run_test(older.cancel_and_join());  // Its timer is a real one.

@@ -25,16 +25,16 @@ struct Options {
   Duration real_time_limit = std::chrono::seconds(60);
 };
 
-/// The test could not end. The message lists the coroutines that had not.
+/// The test could not end. The message has the first 200 lines of dump().
 class Stalled : public std::runtime_error {
  public:
-  Stalled(const std::string& reason, std::vector<std::string> waiting);
+  Stalled(const std::string& reason, std::string dump);
 
-  /// The name and launch site of each, parents before their children.
-  const std::vector<std::string>& waiting() const noexcept { return *waiting_; }
+  /// The test's coroutines that had not ended, as dump_coroutines() writes them.
+  const std::string& dump() const noexcept { return *dump_; }
 
  private:
-  std::shared_ptr<const std::vector<std::string>> waiting_;
+  std::shared_ptr<const std::string> dump_;
 };
 
 /// Every coroutine is waiting, and nothing is left that could resume one.

@@ -1,0 +1,272 @@
+// Reads the job tree while the program runs. All that a dump knows of the layout of jobs and frames is here.
+//
+// The walk holds the lock of the job that it is at and of each ancestor, which keeps them alive. It takes no reference,
+// so it never changes when, or on which thread, a job's result is destroyed.
+//
+// Frames belong to whichever thread runs them. A job's can be read only if one of these keeps every thread away:
+//
+//   it has a Scoped child   it goes on only after that child has left it, which takes its lock;
+//   it is suspended         it goes on only through take_up(), where a LoopPause stops it;
+//   it is queued            the same, provided that every thread has passed a fence since the pause began.
+//
+// Any other job with a block is running, or its branches are.
+#include <cxxabi.h>
+
+#include <cstdlib>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <unordered_map>
+#include <weft/continuation/wait.hpp>
+#include <weft/job/roots.hpp>
+
+#include "debug/os.hpp"
+#include "debug/snapshot.hpp"
+#include "dispatch/limited_dispatcher.hpp"
+
+namespace weft::detail {
+namespace {
+
+constexpr WaitWords kForChildren{"children", "waits for its children"};
+constexpr WaitWords kForScope{"scope", "waits for the scope below"};
+constexpr WaitWords kForCallback{"callback", "waits for a callback"};
+constexpr WaitWords kForFirmCallback{"uncancellable_callback", "waits for a callback, even if cancelled"};
+constexpr WaitWords kForDelay{"delay", "waits in a delay of"};
+constexpr WaitWords kForCancellation{"cancellation", "waits to be cancelled"};
+constexpr WaitWords kForJob{"job", "waits for"};
+constexpr WaitWords kForSend{"send", "waits to send to", "channel"};
+constexpr WaitWords kForReceive{"receive", "waits to receive from", "channel"};
+constexpr WaitWords kForSelect{"select", "waits in a select"};
+constexpr WaitWords kForMutex{"mutex", "waits to lock", "mutex"};
+constexpr WaitWords kForSemaphore{"semaphore", "waits for a permit of", "semaphore"};
+
+const WaitWords& words_for(WaitTarget::Kind kind) {
+  using enum WaitTarget::Kind;
+  switch (kind) {
+    case Callback:
+      break;
+    case Delay:
+      return kForDelay;
+    case Cancellation:
+      return kForCancellation;
+    case Job:
+      return kForJob;
+    case Send:
+      return kForSend;
+    case Receive:
+      return kForReceive;
+    case Select:
+      return kForSelect;
+    case Mutex:
+      return kForMutex;
+    case Semaphore:
+      return kForSemaphore;
+  }
+  return kForCallback;
+}
+
+std::string_view kind_of_job(const JobCore& job) {
+  if (job.is(JobCore::Forked)) return job.is(JobCore::Scoped) ? "fork" : "branch";
+  if (!job.is(JobCore::Scoped)) return job.is(JobCore::Supervisor) ? "OwnedScope" : "coroutine";
+  if (job.is(JobCore::Shielded)) return "non_cancellable";
+  return job.is(JobCore::Supervisor) ? "supervisor_scope" : "scope";
+}
+
+// Such as the frame that weft wraps around the block of `launch(delay(1s))`.
+bool is_in_weft(const std::source_location& site) {
+  return std::string_view(site.file_name()).find("include/weft/") != std::string_view::npos;
+}
+
+// It calls nothing that a user's dispatcher can override.
+std::string name_of_dispatcher(const DispatcherBase& outermost) {
+  std::string views;
+  const DispatcherBase* dispatcher = &outermost;
+  while (typeid(*dispatcher) == typeid(LimitedDispatcher)) {
+    const auto& view = static_cast<const LimitedDispatcher&>(*dispatcher);
+    views.insert(0, ".limited_parallelism(" + std::to_string(view.limit()) + ")");
+    dispatcher = &view.next().base();
+  }
+  if (const char* label = dispatcher->report_label()) return label + views;
+  const char* mangled = typeid(*dispatcher).name();
+  const std::unique_ptr<char, decltype(&std::free)> type(abi::__cxa_demangle(mangled, nullptr, nullptr, nullptr),
+                                                         &std::free);
+  return (type ? type.get() : mangled) + views;
+}
+
+constinit Undying<std::mutex> inspection_mutex;
+
+}  // namespace
+
+/// While one exists, no coroutine is resumed.
+class Inspector {
+ public:
+  explicit Inspector(const JobFilter& filter) : filter_(filter) {}
+
+  void wait_for_running(Duration patience) const {
+    const Instant deadline = patience.after(Clock::now());
+    while (Clock::now() < deadline && any_is_running()) std::this_thread::sleep_for(std::chrono::microseconds(500));
+  }
+
+  std::vector<JobRecord> read_all() {
+    std::vector<JobRecord> records;
+    std::vector<std::optional<std::size_t>> path;  // For each depth, the record that jobs at that depth belong under.
+    walk([&](JobCore& job, std::size_t depth) {
+      path.resize(depth + 1);
+      if (!is_wanted(job)) return path.push_back(path.back());
+      records.push_back(read(job));
+      records.back().parent = path.back();
+      path.emplace_back(records.size() - 1);
+    });
+    return records;
+  }
+
+ private:
+  enum class Phase : std::uint8_t {
+    New,
+    Open,
+    Completing,
+    ForChildren,
+    ForScope,
+    ForCallback,
+    InWait,
+    Queued,
+    Running
+  };
+
+  /// Holds the locks from a root down to `job`.
+  struct LockedPath {
+    explicit LockedPath(JobCore& root) noexcept { descend(root); }
+    LockedPath(const LockedPath&) = delete;
+    LockedPath& operator=(const LockedPath&) = delete;
+    ~LockedPath() {
+      while (job != nullptr) ascend();
+    }
+
+    void descend(JobCore& child) noexcept {
+      child.lock_.lock();
+      job = &child;
+    }
+    void ascend() noexcept { std::exchange(job, job->parent())->lock_.unlock(); }
+
+    JobCore* job = nullptr;
+  };
+
+  template <class Visit>
+  static void walk(Visit visit) {
+    for (JobCore* root : root_jobs()) {
+      LockedPath path(*root);
+      std::size_t depth = 0;
+      for (JobCore* next = root->children_.front(); next != nullptr || depth != 0;) {
+        if (next != nullptr) {
+          path.descend(*next);
+          visit(*next, depth++);
+          next = next->children_.front();
+        } else {
+          next = path.job->parent()->children_.after(*path.job);
+          path.ascend();
+          --depth;
+        }
+      }
+    }
+  }
+
+  bool is_wanted(const JobCore& job) const { return !job.is(JobCore::Completed) && (!filter_ || filter_(job)); }
+
+  bool any_is_running() const {
+    bool found = false;
+    walk([&](JobCore& job, std::size_t /*depth*/) {
+      found = found || (is_wanted(job) && phase_of(job) == Phase::Running);
+    });
+    return found;
+  }
+
+  static Phase phase_of(JobCore& job) {
+    if (job.is(JobCore::Unstarted)) return Phase::New;
+    if (job.is(JobCore::Open)) return Phase::Open;
+    if (job.is(JobCore::Sealed)) return Phase::Completing;
+    if (job.is(JobCore::BodyDone) || (job.is(JobCore::Forked) && job.is(JobCore::Scoped))) return Phase::ForChildren;
+    for (const JobCore* child = job.children_.front(); child != nullptr; child = job.children_.after(*child)) {
+      if (child->is(JobCore::Scoped)) return Phase::ForScope;
+    }
+    using Suspension = Decision<>::Suspension;
+    if (const Suspension suspension = job.decision_.inspect(); suspension != Suspension::None) {
+      if (job.awaits_callback_.load(std::memory_order_relaxed)) return Phase::ForCallback;  // Published by `decision_`.
+      if (suspension == Suspension::Cancellable) return Phase::InWait;
+    }
+    return job.queued_.load(std::memory_order_acquire) ? Phase::Queued : Phase::Running;  // Pairs with set_queued().
+  }
+
+  JobRecord read(JobCore& job) {
+    JobRecord record;
+    record.address = &job;
+    record.kind = kind_of_job(job);
+    record.cancelled = job.is_cancelled();
+    if (const Name* name = job.elements() != nullptr ? job.elements()->find<Name>() : nullptr)
+      record.name = name->value;
+    const auto [known, is_new] = dispatcher_names_.try_emplace(&job.dispatcher());
+    if (is_new) known->second = name_of_dispatcher(job.dispatcher());
+    record.dispatcher = known->second;
+    if (!is_in_weft(job.site())) record.site = job.site();
+    read_phase(job, record);
+    return record;
+  }
+
+  void read_phase(JobCore& job, JobRecord& record) const {
+    record.state = "suspended";
+    switch (phase_of(job)) {
+      case Phase::New:
+        record.state = "new";
+        return;
+      case Phase::Open:
+        record.state = "open";
+        return;
+      case Phase::Completing:
+        record.state = "completing";
+        return;
+      case Phase::Running:
+        record.state = "running";
+        return;
+      case Phase::ForChildren:
+        record.wait = &kForChildren;
+        return;
+      case Phase::ForScope:
+        record.wait = &kForScope;
+        break;
+      case Phase::ForCallback:
+        record.wait = &kForFirmCallback;
+        break;
+      case Phase::InWait:
+        read_target(job.wait_->target(), record);
+        break;
+      case Phase::Queued:
+        record.state = "queued";
+        if (!has_fenced_) return;
+        break;
+    }
+    for (const Frame* frame = job.top_; frame != nullptr; frame = frame->caller) {
+      if (!is_in_weft(frame->await_site)) record.awaits.push_back(frame->await_site);
+    }
+  }
+
+  static void read_target(const WaitTarget& target, JobRecord& record) {
+    record.wait = &words_for(target.kind);
+    record.object = target.object;
+    if (target.kind == WaitTarget::Kind::Delay) record.delay_nanoseconds = target.nanoseconds;
+    // The Wait holds a reference to it.
+    if (target.kind == WaitTarget::Kind::Job) record.object_site = static_cast<const JobCore*>(target.object)->site();
+  }
+
+  const JobFilter& filter_;
+  std::unordered_map<const DispatcherBase*, std::string> dispatcher_names_;
+  const std::lock_guard<std::mutex> turn_{inspection_mutex.value};
+  const LoopPause pause_;
+  const bool has_fenced_ = os::fence_all_threads();
+};
+
+std::vector<JobRecord> inspect_jobs(Duration patience, const JobFilter& filter) {
+  Inspector inspector(filter);
+  inspector.wait_for_running(patience);
+  return inspector.read_all();
+}
+
+}  // namespace weft::detail

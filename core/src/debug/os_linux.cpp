@@ -1,0 +1,44 @@
+#include <linux/membarrier.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+
+#include "debug/os.hpp"
+#include "os/os.hpp"
+
+namespace weft::detail::os {
+
+// Registering each time costs one more call, and holds after a fork too.
+bool fence_all_threads() noexcept {
+  return syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0) == 0 &&
+         syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0) == 0;
+}
+
+bool is_crash_signal(int signal) noexcept {
+  return signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE || signal == SIGILL || signal == SIGABRT;
+}
+
+SignalHandler::SignalHandler(int signal, void (*handler)(int)) : signal_(signal) {
+  struct sigaction action{};
+  if (sigaction(signal, nullptr, &action) != 0) throw_uncatchable();
+  before_ = action.sa_handler;
+  if (before_ != SIG_DFL && before_ != SIG_IGN) throw_taken();
+  action = {};
+  action.sa_handler = handler;
+  action.sa_flags = SA_RESTART;
+  if (sigaction(signal, &action, nullptr) != 0) throw_uncatchable();
+}
+
+SignalHandler::~SignalHandler() { std::signal(signal_, before_); }
+
+void wait_for_signal_handler(std::atomic<std::uint32_t>& word) noexcept { wait_while_equal(word, 0, Instant::max()); }
+
+void wake_from_signal_handler(std::atomic<std::uint32_t>& word) noexcept {
+  const int interrupted_errno = errno;
+  wake(word);
+  errno = interrupted_errno;
+}
+
+}  // namespace weft::detail::os
