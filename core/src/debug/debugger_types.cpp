@@ -25,6 +25,7 @@ struct DebuggerTypes {
 
 // The compiler describes a template's instance only if something has made it.
 static_assert(sizeof(TypedElementBox<Name>) != 0);
+template class Decision<>;  // With the values of its constants.
 
 extern "C" {
 constinit RootJobs weft_root_jobs{};

@@ -1,0 +1,168 @@
+"""The tree of coroutines and its text, as in inspector.cpp, snapshot.cpp and dump_text.cpp of core/src/debug."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import gdb  # type: ignore
+from weft_objects import Job, Object, class_at, detail, dispatcher_name, is_in_weft, read_as, word, word_size
+
+DEEPEST_INDENT = 32
+MOST_OBJECTS_LISTED = 4
+
+
+def duration_text(count: int) -> str:
+    for unit in ("ns", "us", "ms"):
+        if count % 1000 != 0:
+            return f"{count}{unit}"
+        count //= 1000
+    return f"{count}s"
+
+
+@dataclass(frozen=True)
+class Target:
+    """What a job waits on: a job, a channel, a mutex or a semaphore, or else only `text`."""
+
+    sort: str = ""
+    address: int = 0
+    text: str = ""
+
+
+def wait_of(address: int) -> tuple[str, Target | None]:
+    kind = class_at(address).removeprefix("weft::detail::")
+    if kind == "Delay":
+        span = int(Object(address, "Delay")["duration_"])
+        return ("waits to be cancelled", None) if span == 2**63 - 1 else ("waits in a delay of", Target(text=duration_text(span)))
+    if kind == "Join" or kind.startswith("Await<"):
+        job = Job(int(Object(address, "JobWait")["job_"]))
+        return "waits for", Target("job", job.address, f"the job made at {job.site()}")
+    if kind.startswith("Acquire<"):
+        permits = int(Object(address, "PermitWait")["permits_"])
+        if kind == "Acquire<weft::Permit>":
+            return "waits for a permit of", Target("semaphore", permits)
+        return "waits to lock", Target("mutex", permits)
+    if kind.startswith("Transfer<"):
+        # Its Party follows the Wait, after padding that depends on the element's type, and points back to it.
+        parties = (Object(start, "Party") for start in range(address + detail("Wait").sizeof, address + 4096, word_size()))
+        party = next(each for each in parties if int(each["wait_"]) == address)
+        return "waits to send to" if int(party["sends_"]) else "waits to receive from", Target("channel", int(party["channel_"]))
+    return "waits in a select" if kind.startswith("Select<") else "waits for a callback", None
+
+
+def activity_of(job: Job, children: list[Job]) -> tuple[str, Target | None, tuple[str, ...]]:
+    for bit, text in (("Unstarted", "is lazy, and was never started"), ("Open", "is open"), ("Sealed", "is completing")):
+        if job.has(bit):
+            return text, None, ()
+    if job.has("BodyDone") or job.kind() == "fork":
+        return "waits for its children", None, ()
+    if any(child.has("Scoped") for child in children):
+        return "waits for the scope below", None, job.awaits()
+    decision = job.core["decision_"]
+    constants = read_as(decision.address, decision.type)
+    if int(decision) & int(constants["kSuspended"]):
+        if int(job.core["awaits_callback_"]):
+            return "waits for a callback, even if cancelled", None, job.awaits()
+        if int(decision) & int(constants["kCancellable"]):
+            return *wait_of(int(job.core["wait_"])), job.awaits()
+    return ("is queued", None, job.awaits()) if int(job.core["queued_"]) else ("is running", None, ())
+
+
+@dataclass
+class Record:
+    address: int
+    heading: str
+    activity: str = "cannot be read: a thread was changing it"
+    target: Target | None = None
+    awaits: tuple[str, ...] = ()
+    parent: Record | None = None
+    children: list[Record] = field(default_factory=list)
+    id: int = 0
+
+
+def read_job(job: Job) -> tuple[Record, list[Job]]:
+    record = Record(job.address, f"job at {job.address:#x}")
+    children: list[Job] = []
+    try:
+        children = job.children()
+        dispatcher = dispatcher_name(int(job.core["dispatcher_"]))
+        record.heading = " ".join(filter(None, (job.kind(), job.name(), "on", dispatcher)))
+        if not is_in_weft(job.site()):
+            record.heading += f", {'launched' if job.kind() == 'coroutine' else 'opened'} at {job.site()}"
+        activity, record.target, record.awaits = activity_of(job, children)
+        record.activity = ("is cancelled, and " if job.has("Cancelling") else "") + activity
+    except gdb.MemoryError:
+        pass  # The record says so.
+    return record, children
+
+
+def read_tree() -> list[Record]:
+    """The jobs that have no parent."""
+    detail("JobCore")
+    table = gdb.lookup_global_symbol("weft_root_jobs").value()
+    roots = (word(int(table.address), index) for index in range(table.type.sizeof // word_size()))
+    top = Record(0, "")
+    pending = [(top, [job for root in roots if root != 0 for job in Job(root).children()])]
+    while pending:
+        parent, jobs = pending.pop()
+        for job in jobs:
+            if not job.has("Completed"):
+                record, children = read_job(job)
+                record.parent = parent
+                parent.children.append(record)
+                pending.append((record, children))
+    return top.children
+
+
+def groups_of(topmost: list[Record]) -> list[tuple[list[Record], int]]:
+    """Each group and its depth, depth first. Gives the records their ids."""
+
+    def split(records: list[Record], depth: int) -> list[tuple[list[Record], int]]:
+        parts: dict[object, list[Record]] = {}
+        for record in records:
+            parts.setdefault((record.heading, record.activity, record.awaits), []).append(record)
+        return [(part, depth) for part in reversed(parts.values())]
+
+    groups = []
+    ids = itertools.count(1)
+    pending = split(topmost, 0)
+    while pending:
+        members, depth = pending.pop()
+        groups.append((members, depth))
+        for member in members:
+            member.id = next(ids)
+        pending += split([child for member in members for child in member.children], depth + 1)
+    return groups
+
+
+def target_names(records: list[Record]) -> dict[Target, str]:
+    ids = {record.address: record.id for record in records}
+    numbers: dict[str, dict[int, int]] = {}
+    names = {}
+    for target in filter(None, (record.target for record in records)):
+        if target.text:
+            names[target] = f"#{ids[target.address]}" if target.address in ids else target.text
+        else:
+            of_its_sort = numbers.setdefault(target.sort, {})
+            names[target] = f"{target.sort} {of_its_sort.setdefault(target.address, len(of_its_sort) + 1)}"
+    return names
+
+
+def tree_lines() -> Iterator[str]:
+    groups = groups_of(read_tree())
+    records = [member for members, _ in groups for member in members]
+    names = target_names(records)
+    yield f"weft: {len(records)} live job{'' if len(records) == 1 else 's'}"
+    for members, depth in groups:
+        first = members[0]
+        indent = "  " * min(depth, DEEPEST_INDENT)
+        others = f"to #{members[-1].id}: {len(members)} x " if len(members) > 1 else ""
+        below = f", below #{first.parent.id}" if first.parent and depth > DEEPEST_INDENT else ""
+        yield f"{indent}#{first.id} {others}{first.heading}{below}"
+        targets = list(dict.fromkeys(names[member.target] for member in members if member.target))
+        listed = targets[:MOST_OBJECTS_LISTED] + ["..."] * (len(targets) > MOST_OBJECTS_LISTED)
+        yield f"{indent}    {first.activity} {', '.join(listed)}".rstrip()
+        for site, run in itertools.groupby(first.awaits):
+            count = len(list(run))
+            yield f"{indent}    at {site}" + (f" ({count} times)" if count > 1 else "")
