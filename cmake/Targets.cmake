@@ -28,5 +28,7 @@ function(weft_library target)
   if(WEFT_INSTALL)
     install(TARGETS ${target} EXPORT weft-targets)
     install(DIRECTORY include/ TYPE INCLUDE)
+  elseif(NOT PROJECT_IS_TOP_LEVEL)
+    set_target_properties(${target} PROPERTIES EXCLUDE_FROM_ALL ON)  # The parent builds only those that it links.
   endif()
 endfunction()
