@@ -1,7 +1,7 @@
 weft_require(benchmark)
 
 # Rows run in this order. Those that report peak memory come first, before others have left any behind.
-add_executable(weft-bench main.cpp harness.cpp fork_join.cpp)
+add_executable(weft-bench main.cpp harness.cpp counters.cpp fork_join.cpp)
 find_package(TBB QUIET)
 if(TBB_FOUND)
   target_sources(weft-bench PRIVATE peers/tbb.cpp)
@@ -11,13 +11,23 @@ else()
 endif()
 target_sources(weft-bench PRIVATE continuation.cpp dispatch.cpp sync.cpp idle.cpp jobs.cpp)
 
+find_path(WEFT_BENCH_ASIO_DIR asio.hpp DOC "The folder that holds standalone Asio's asio.hpp")
+if(WEFT_BENCH_ASIO_DIR)
+  target_sources(weft-bench PRIVATE peers/asio.cpp)
+  target_include_directories(weft-bench SYSTEM PRIVATE "${WEFT_BENCH_ASIO_DIR}")
+  # Asio 1.22 does not detect these with Clang.
+  target_compile_definitions(weft-bench PRIVATE ASIO_HAS_CO_AWAIT ASIO_HAS_STD_COROUTINE ASIO_HAS_STD_INVOKE_RESULT)
+else()
+  message(STATUS "weft: Asio was not found, so weft-bench leaves out its rows")
+endif()
+
 target_link_libraries(weft-bench PRIVATE weft::weft benchmark::benchmark)
 set_target_properties(weft-bench PROPERTIES UNITY_BUILD OFF)  # Its files use the same names.
 weft_warnings(weft-bench)
 
 if(WEFT_BUILD_TESTS)
   # One round of every row: each checks its own result.
-  add_test(NAME bench.every_row COMMAND weft-bench --workers=2 --benchmark_min_time=0.001)
+  add_test(NAME bench.every_row COMMAND weft-bench --workers=2 --counters --benchmark_min_time=0.001)
   add_test(NAME bench.refuses_zero_workers COMMAND weft-bench --workers=0)
   set_tests_properties(bench.refuses_zero_workers PROPERTIES PASS_REGULAR_EXPRESSION "--workers needs a whole number")
 endif()

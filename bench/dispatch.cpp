@@ -1,7 +1,6 @@
 // Moving a coroutine or a task through a dispatcher.
-#include <atomic>
-
 #include "on_pool.hpp"
+#include "submit.hpp"
 
 namespace bench {
 namespace {
@@ -36,19 +35,7 @@ Task<Count> timeout(Count operations) {
 }
 
 Count external_submit(Count operations) {
-  static std::atomic<Count> ran;
-  static std::atomic<bool> all_ran;
-  ran = 0;
-  all_ran = false;
-  for (Count i = 0; i < operations; ++i) {
-    Dispatchers::Default.dispatch([operations] {
-      if (ran.fetch_add(1) + 1 != operations) return;
-      all_ran = true;
-      all_ran.notify_one();
-    });
-  }
-  all_ran.wait(false);
-  return ran;
+  return submit_and_wait(operations, [](auto task) { Dispatchers::Default.dispatch(task); });
 }
 
 [[maybe_unused]] const Row rows[] = {

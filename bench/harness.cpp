@@ -6,10 +6,21 @@
 #include <limits>
 #include <string>
 
+#include "counters.hpp"
+
 namespace bench {
 namespace {
 
 bool failed = false;
+
+std::string& all_versions() {
+#ifdef __clang__
+  static std::string text = "Clang " + std::to_string(__clang_major__) + "." + std::to_string(__clang_minor__);
+#else
+  static std::string text = "GCC " __VERSION__;
+#endif
+  return text;
+}
 
 double status_bytes(const std::string& field) {
   std::ifstream status("/proc/self/status");
@@ -18,6 +29,13 @@ double status_bytes(const std::string& field) {
     if (name == field) status >> kibibytes;
   }
   return kibibytes * 1024;
+}
+
+Registration add(const char* name, std::function<void(benchmark::State&)> body) {
+  return benchmark::RegisterBenchmark(name, [body = std::move(body)](benchmark::State& state) {
+    if (wants_counters()) return run_with_counters(state, body);
+    body(state);
+  });
 }
 
 }  // namespace
@@ -32,14 +50,11 @@ bool check(benchmark::State& state, Count actual, Count expected) {
 bool any_check_failed() { return failed; }
 
 Row Row::per_operation(const char* name, Count operations, std::function<Count(Count)> round) {
-  benchmark::RegisterBenchmark(
-      name,
-      [=](benchmark::State& state) {
-        while (state.KeepRunningBatch(operations) && check(state, round(operations), operations)) {
-        }
-      })
-      ->MeasureProcessCPUTime()
-      ->UseRealTime();
+  const auto body = [=](benchmark::State& state) {
+    while (state.KeepRunningBatch(operations) && check(state, round(operations), operations)) {
+    }
+  };
+  add(name, body)->MeasureProcessCPUTime()->UseRealTime();
   return {};
 }
 
@@ -50,14 +65,21 @@ Row Row::whole(const char* name, Count expected, std::function<Count()> round) {
     }
     state.counters["peak_MB"] = peak_resident_bytes() / 1e6;
   };
-  benchmark::RegisterBenchmark(name, body)->MeasureProcessCPUTime()->UseRealTime()->Unit(benchmark::kMillisecond);
+  add(name, body)->MeasureProcessCPUTime()->UseRealTime()->Unit(benchmark::kMillisecond);
   return {};
 }
 
 Row Row::custom(const char* name, void (*body)(benchmark::State&), void (*tune)(Registration)) {
-  benchmark::RegisterBenchmark(name, body)->Apply(tune);
+  add(name, body)->Apply(tune);
   return {};
 }
+
+Row Row::version(const std::string& text) {
+  all_versions() += ", " + text;
+  return {};
+}
+
+const std::string& versions() { return all_versions(); }
 
 void reset_memory() {
   malloc_trim(0);

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <string>
 #include <utility>
 
 namespace bench {
@@ -17,6 +18,10 @@ using Registration = decltype(benchmark::RegisterBenchmark("", std::declval<void
 
 /// The value of --workers.
 std::size_t workers();
+/// Whether --counters was given.
+bool wants_counters();
+/// The compiler's, and those of the peers that are built in.
+const std::string& versions();
 
 /// Marks the row as failed, and with it the program, unless the two are equal.
 bool check(benchmark::State& state, Count actual, Count expected);
@@ -33,6 +38,9 @@ class Row {
 
   /// A row that drives Google Benchmark itself. `tune` sets its unit and the like.
   static Row custom(const char* name, void (*body)(benchmark::State&), void (*tune)(Registration));
+
+  /// No row, but a peer's name and version for the report.
+  static Row version(const std::string& text);
 };
 
 /// Gives free memory back to the system, and restarts the peak.

@@ -14,11 +14,14 @@ namespace {
 constexpr std::size_t kMostWorkers = 1024;
 
 std::size_t worker_count = 0;
+bool counters = false;
 
 void print_help() {
   std::puts(
-      "weft-bench [--workers=N] [Google Benchmark's flags]\n\n"
-      "  --workers=N  CPU workers in the pool (default: the usable CPUs, at least 2)\n");
+      "weft-bench [--workers=N] [--counters] [Google Benchmark's flags]\n\n"
+      "  --workers=N  CPU workers in the pool (default: the usable CPUs, at least 2)\n"
+      "  --counters   also report the pool's tasks, and for each million of them its wake-ups, steals,\n"
+      "               failed steals and global-queue operations\n");
   benchmark::PrintDefaultHelp();
 }
 
@@ -31,10 +34,15 @@ bool parse_workers(std::string_view text) {
 }
 
 bool parse_flags(int argc, char** argv) {
-  const std::array<option, 2> flags{{{"workers", required_argument, nullptr, 'w'}, {}}};
+  const std::array<option, 3> flags{
+      {{"workers", required_argument, nullptr, 'w'}, {"counters", no_argument, nullptr, 'c'}, {}}};
   // NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread exists yet.
   for (int flag = 0; (flag = getopt_long(argc, argv, "", flags.data(), nullptr)) != -1;) {
-    if (flag != 'w' || !parse_workers(optarg)) return false;
+    if (flag == 'c') {
+      counters = true;
+    } else if (flag != 'w' || !parse_workers(optarg)) {
+      return false;
+    }
   }
   if (optind < argc) std::fprintf(stderr, "weft-bench: unexpected argument %s\n", argv[optind]);
   return optind == argc;
@@ -44,6 +52,8 @@ bool parse_flags(int argc, char** argv) {
 
 std::size_t bench::workers() { return worker_count; }
 
+bool bench::wants_counters() { return counters; }
+
 int main(int argc, char** argv) {
   benchmark::Initialize(&argc, argv, print_help);
   worker_count = weft::default_core_threads();
@@ -51,6 +61,7 @@ int main(int argc, char** argv) {
 
   weft::configure_process_pool({.core_threads = worker_count});
   benchmark::AddCustomContext("workers", std::to_string(worker_count));
+  benchmark::AddCustomContext("versions", bench::versions());
   const std::size_t rows = benchmark::RunSpecifiedBenchmarks();
   benchmark::Shutdown();
   return rows == 0 || bench::any_check_failed() ? 1 : 0;

@@ -1,13 +1,18 @@
-// The fork-join workloads on oneTBB, with as many threads as weft has workers.
+// The workloads on oneTBB, with as many threads as weft has workers.
 #include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/parallel_invoke.h>
 #include <oneapi/tbb/task_arena.h>
 #include <oneapi/tbb/task_group.h>
+#include <oneapi/tbb/version.h>
 
+#include <algorithm>
 #include <array>
 #include <numeric>
+#include <string>
+#include <vector>
 
 #include "../fork_join.hpp"
+#include "../submit.hpp"
 
 namespace bench {
 namespace {
@@ -32,29 +37,56 @@ Count skynet(Count first, Count size) {
   return std::accumulate(sums.begin(), sums.end(), Count{0});
 }
 
+// Like weft's, it forks nothing at a dead end, and runs its last child in place.
 Count queens(const Board& board) {
   if (board.rows == kQueens) return 1;
-  std::array<Count, kQueens> found{};
-  tbb::task_group group;
+  std::array<int, kQueens> columns{};
+  std::size_t count = 0;
   for (int column = 0; column < kQueens; ++column) {
-    if (board.allows(column))
-      group.run([&, column] { found[static_cast<std::size_t>(column)] = queens(board.with(column)); });
+    if (board.allows(column)) columns[count++] = column;
   }
-  group.wait();
+  if (count == 0) return 0;
+  std::array<Count, kQueens> found{};
+  const auto child = [&](std::size_t i) { return [&, i] { found[i] = queens(board.with(columns[i])); }; };
+  tbb::task_group group;
+  for (std::size_t i = 0; i + 1 < count; ++i) group.run(child(i));
+  group.run_and_wait(child(count - 1));
   return std::accumulate(found.begin(), found.end(), Count{0});
+}
+
+Count spawn_join(Count operations) {
+  std::vector<char> ran(static_cast<std::size_t>(operations));
+  tbb::task_group group;
+  for (char& mark : ran) group.run([&mark] { mark = 1; });
+  group.wait();
+  return std::count(ran.begin(), ran.end(), 1);
+}
+
+// oneTBB counts the calling thread among those that it may use. The arenas keep each row to workers() threads.
+void allow_threads() {
+  static const tbb::global_control limit(tbb::global_control::max_allowed_parallelism, workers() + 1);
 }
 
 template <class F>
 Count run(F work) {
-  static const tbb::global_control limit(tbb::global_control::max_allowed_parallelism, workers());
+  allow_threads();
   static tbb::task_arena arena(static_cast<int>(workers()));
   return arena.execute(work);
 }
 
+Count external_submit(Count operations) {
+  allow_threads();
+  static tbb::task_arena arena(static_cast<int>(workers()), /*reserved_for_masters=*/0);
+  return submit_and_wait(operations, [](auto task) { arena.enqueue(task); });
+}
+
 [[maybe_unused]] const Row rows[] = {
+    Row::version(std::string("oneTBB ") + TBB_runtime_version()),
     Row::whole("tbb_fib", kFibAnswer, [] { return run([] { return fib(kFibN); }); }),
     Row::whole("tbb_skynet", kSkynetAnswer, [] { return run([] { return skynet(0, kSkynetLeaves); }); }),
     Row::whole("tbb_nqueens", kQueensAnswer, [] { return run([] { return queens({}); }); }),
+    Row::per_operation("tbb_spawn_join", 1'000'000, [](Count count) { return run([=] { return spawn_join(count); }); }),
+    Row::per_operation("tbb_external_submit", 1'000'000, external_submit),
 };
 
 }  // namespace

@@ -60,7 +60,7 @@ lint_python() {
 
 # Most of the time of Clang's tools goes to system headers, so they read each target as one translation unit.
 configure_lint() {
-  need_build_tools libtbb-dev
+  need_build_tools libtbb-dev libasio-dev
   rm -rf build/lint
   cmake --preset release -B build/lint -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 >/dev/null
 }
