@@ -55,7 +55,8 @@ lint_python() {
   need_ruff
   say "ruff and mypy"
   ruff check --no-cache --line-length 130 --select E,F,W,B "${files[@]}"
-  mypy --cache-dir build/mypy --check-untyped-defs --scripts-are-modules "${files[@]}"
+  # With namespace packages, the folder tools/gdb would stand in for gdb's own module.
+  mypy --cache-dir build/mypy --check-untyped-defs --scripts-are-modules --no-namespace-packages "${files[@]}"
 }
 
 # Most of the time of Clang's tools goes to system headers, so they read each target as one translation unit.
