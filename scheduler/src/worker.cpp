@@ -70,9 +70,13 @@ inline void Worker::stop_if_abandoned() noexcept {
 }
 
 void Worker::between_tasks() noexcept {
+  count_task();
+  if (handoff_.task != nullptr || pool_.phase() == SchedulerState::Phase::Abandoned) between_tasks_slow();
+}
+
+[[gnu::noinline]] void Worker::between_tasks_slow() noexcept {
   share_handoff();
   stop_if_abandoned();
-  count_task();
 }
 
 void Worker::push(Runnable& task) noexcept {

@@ -134,6 +134,7 @@ class Worker {
   void share_handoff() noexcept;
   void share_local_tasks() noexcept;
   void stop_if_abandoned() noexcept;
+  void between_tasks_slow() noexcept;
 
   void run_tasks() noexcept;
   void take_turn_at_cpu() noexcept;

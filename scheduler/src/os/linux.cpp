@@ -8,6 +8,7 @@
 #include <array>
 #include <cerrno>
 #include <cstdio>
+#include <cstdlib>
 
 #include "cgroup.hpp"
 #include "os.hpp"
@@ -32,6 +33,16 @@ void name_this_thread(const std::string& prefix, std::size_t number) noexcept {
   std::snprintf(name.data(), name.size(), "%.*s-%zu", room, prefix.c_str(), number);
   pthread_setname_np(pthread_self(), name.data());
 }
+
+ThreadName name_of_this_thread() noexcept {
+  ThreadName name{};
+  pthread_getname_np(pthread_self(), name.data(), name.size());
+  return name;
+}
+
+int process_id() noexcept { return getpid(); }
+
+const char* trusted_environment(const char* name) noexcept { return secure_getenv(name); }
 
 bool is_main_thread() noexcept { return syscall(SYS_gettid) == getpid(); }
 

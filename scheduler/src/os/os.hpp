@@ -1,6 +1,7 @@
 // All that weft asks of the operating system. linux.cpp answers on Linux, portable.cpp elsewhere.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -15,6 +16,16 @@ void wake(std::atomic<std::uint32_t>& word) noexcept;
 
 /// Names the calling thread "PREFIX-NUMBER" for debuggers, shortening the prefix if it must.
 void name_this_thread(const std::string& prefix, std::size_t number) noexcept;
+
+/// Ends in a zero byte. Empty if the system does not say.
+using ThreadName = std::array<char, 16>;
+ThreadName name_of_this_thread() noexcept;
+
+/// 1 if the system does not say.
+int process_id() noexcept;
+
+/// As getenv(), but null in a program that has more privileges than whoever started it.
+const char* trusted_environment(const char* name) noexcept;
 
 /// Whether this is the thread that runs main(). False if the system does not say.
 bool is_main_thread() noexcept;

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <condition_variable>
+#include <cstdlib>
 #include <mutex>
 #include <thread>
 
@@ -36,6 +37,12 @@ void wake(std::atomic<std::uint32_t>& word) noexcept {
 }
 
 void name_this_thread(const std::string& /*prefix*/, std::size_t /*number*/) noexcept {}
+
+ThreadName name_of_this_thread() noexcept { return {}; }
+
+int process_id() noexcept { return 1; }
+
+const char* trusted_environment(const char* name) noexcept { return std::getenv(name); }
 
 bool is_main_thread() noexcept { return false; }
 
