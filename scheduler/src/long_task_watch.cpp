@@ -17,7 +17,8 @@ void print_long_task(const LongTask& task) {
   std::fprintf(stderr,
                "weft: %s has held a CPU permit for %.0f ms on thread %s; move blocking calls to IO, and yield in long "
                "loops\n",
-               what.c_str(), std::chrono::duration<double, std::milli>(task.held).count(), quoted(task.thread).c_str());
+               what.c_str(), std::chrono::duration<double, std::milli>(task.held).count(),
+               detail::quoted(task.thread).c_str());
 }
 
 }  // namespace
