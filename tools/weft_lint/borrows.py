@@ -134,18 +134,18 @@ class Borrows:
         function = self.program.outside(variable.function) if variable.is_capture else variable.function
         return self.of(paths, Point(function, node.begin))
 
-    def at_call(self, borrows: Iterable[Borrow], call: Call, at: Point) -> set[Borrow]:
+    def at_call(self, borrows: Iterable[Borrow], call: Call, callee: Function, at: Point) -> set[Borrow]:
         """Puts a call's arguments in place of what its callee was given."""
-        site = self.program.calls.get(call)
+        arguments = self.program.calls[call].arguments if call in self.program.calls else {}
         found = set()
         for borrow in borrows:
             target = borrow.target
-            if site and isinstance(target, Given) and target.function == site.callee:
-                given = self.of(site.arguments.get(target.parameter, []), at)
+            if isinstance(target, Given) and target.function == callee:
+                given = self.of(arguments.get(target.parameter, []), at)
                 for _ in range(target.loads):
                     given = self.load(given, at)
-            elif site and isinstance(target, Local) and target.closure and target.closure == site.callee:
-                given = self.of(site.arguments.get(None, []), at)
+            elif isinstance(target, Local) and target.closure and target.closure == callee:
+                given = self.of(arguments.get(None, []), at)
             else:
                 found.add(borrow)
                 continue
@@ -185,7 +185,7 @@ class Borrows:
             for site in self.program.returns.get(callee, {}).values():
                 # What dies with the callee is reported there.
                 found |= {borrow for borrow in self.of(site.values, point_of(site)) if not self.dies_with(borrow, callee)}
-            found = self.at_call(found, call, at)
+            found = self.at_call(found, call, callee, at)
         elif "task" in path.nodes and call in self.program.calls:
             # A coroutine's frame keeps every argument as it was passed. Any Task function out of sight is taken for one.
             for paths in self.program.calls[call].arguments.values():

@@ -142,8 +142,8 @@ class Lifetimes:
         for call, site in self.program.calls.items():
             if site.callee in given:
                 at = Point(site.function, call.node.begin)
-                yield from self._launched(at, self.borrows.at_call([Borrow(scope)], call, at),
-                                          self.borrows.at_call([launch.borrow], call, at), launch.origin)
+                yield from self._launched(at, self.borrows.at_call([Borrow(scope)], call, site.callee, at),
+                                          self.borrows.at_call([launch.borrow], call, site.callee, at), launch.origin)
 
     def _dies_first(self, launch: Launch) -> bool:
         scope, target = launch.scope, launch.borrow.target

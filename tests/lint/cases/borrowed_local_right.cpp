@@ -154,6 +154,14 @@ void through_helpers() {
   });
 }
 
+Task<int> reads(const int* number) { return by_pointer(number); }
+
+void one_call_says_nothing_of_another() {
+  weft::global_scope().launch(reads(nullptr));
+  const int number = 0;
+  const Task<int> never_launched = reads(&number);
+}
+
 class Model {
  public:
   void load(std::string name) {
@@ -184,6 +192,12 @@ void a_plain_function_that_waits() {
 void a_plain_function_that_awaits_the_child() {
   int count = 0;
   weft::run_blocking(weft::global_scope().async([&] { ++count; }));
+}
+
+void a_plain_function_that_gets_a_future() {
+  const weft::OwnedScope scope;
+  int count = 0;
+  weft::to_future(scope.async([&] { ++count; })).get();
 }
 
 void runs_a_scope_of_its_own(const std::string& text) {

@@ -11,6 +11,7 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include <weft/interop/future.hpp>
 #include <weft/sync.hpp>
 #include <weft/weft.hpp>
 
