@@ -19,6 +19,8 @@
 #include <weft/builders/waiting.hpp>
 #include <weft/continuation/suspend.hpp>
 #include <weft/debug/dump.hpp>
+#include <weft/debug/probes.hpp>
+#include <weft/debug/trace.hpp>
 #include <weft/dispatch/dispatchers.hpp>
 #include <weft/interop/awaitable.hpp>
 #include <weft/interop/stop_token.hpp>

@@ -1,5 +1,6 @@
 #include <weft/builders/fork.hpp>
 
+#include "dispatch/schedule.hpp"
 #include "worker.hpp"
 
 namespace weft::detail {
@@ -8,6 +9,8 @@ class Branch::AsJob final : public JobCore {
  public:
   AsJob(Branch& branch, std::uint32_t kind) noexcept
       : JobCore(kind | Forked, true, branch.fork_->caller_->await_site), branch_(branch) {}
+
+  bool is_coroutine() const noexcept override { return true; }
 
  private:
   void begin() noexcept override { branch_.begin(); }
@@ -117,7 +120,7 @@ void Fork::open_below_job(bool as_jobs) {
   anchor_ = &job_of(caller_->coroutine());
   constexpr std::uint32_t kFromEarlierForks = JobCore::ForkHasJobs | JobCore::ForkCancelled;
   if (anchor_->is(kFromEarlierForks)) anchor_->update(0, kFromEarlierForks);
-  pool_ = as_jobs ? nullptr : anchor_->dispatcher().cpu_pool();
+  pool_ = as_jobs || is_probing() ? nullptr : anchor_->dispatcher().cpu_pool();
   if (pool_ == nullptr) {
     make_group(*anchor_);
     pending_.fetch_add(1, std::memory_order_relaxed);  // The caller arrives too, once it has spawned them all.
@@ -134,7 +137,10 @@ void Fork::dispatch(Branch& branch) noexcept {
 
 // As a job, it can go to any dispatcher, and knows what to do when it is refused.
 [[gnu::noinline]] void Fork::spawn_slow(Branch& branch) noexcept {
-  if (branch.try_become_job()) return branch.job_->schedule(Placement::Child);
+  if (branch.try_become_job()) {
+    if (is_probing()) probe_created(*branch.job_, *job_, nullptr);
+    return branch.job_->schedule_inline<Placement::Child>();
+  }
   if (pool_ == nullptr) job_->cancel(branch.outcome().failure());
   arrive(1);
 }

@@ -9,18 +9,19 @@ namespace weft {
 using detail::JobCore;
 
 void Scope::start_child(JobCore& child, JobCore& parent) noexcept {
-  if (!child.try_attach_inline(parent)) [[unlikely]] {
+  if (detail::is_probing() || !child.try_attach_inline(parent)) [[unlikely]] {
     return start_child(child, parent, nullptr, Start::Default);  // With no context to merge, it cannot throw.
   }
   child.schedule_inline<Placement::Child>();
 }
 
 [[gnu::noinline]] void Scope::start_child(JobCore& child, JobCore& parent, const Context* context, Start start) {
+  if (detail::is_probing()) probe_created(child, parent, context);
   if (!child.attach(parent, context) || start == Start::Lazy) return;
   if (start == Start::Undispatched) {
     child.run_here();
   } else {
-    child.schedule(Placement::Child);
+    child.schedule_inline<Placement::Child>();
   }
 }
 

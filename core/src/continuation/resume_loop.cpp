@@ -41,7 +41,7 @@ inline void enter_and_drive(Strand& strand, Coroutine& host) noexcept {
 // The one slow path of all observers. While a bit is set, every run of a strand begins and ends in here.
 [[gnu::noinline]] void run_observed(Strand& strand, Coroutine& host, std::uint32_t bits) noexcept {
   while ((bits & Pausing) != 0) bits = sit_out_pause(strand);
-  enter_and_drive(strand, host);
+  observe_run(strand, host, bits, enter_and_drive);
 }
 
 inline void run_strand(Strand& strand, Coroutine& host) noexcept {

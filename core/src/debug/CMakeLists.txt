@@ -4,7 +4,12 @@ target_sources(weft PRIVATE
   dump_json.cpp
   dump_text.cpp
   inspector.cpp
-  snapshot.cpp)
+  probe_events.cpp
+  probe_table.cpp
+  snapshot.cpp
+  trace.cpp
+  trace_buffer.cpp
+  trace_json.cpp)
 
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   target_sources(weft PRIVATE os_linux.cpp)

@@ -8,12 +8,21 @@
 namespace weft::detail {
 
 void DispatchedContinuation::schedule(Placement placement) noexcept {
+  if (is_probing()) [[unlikely]] {
+    return schedule_probed(placement);
+  }
   if (placement == Placement::Woken) [[likely]] {
     return schedule_inline<Placement::Woken>();
   }
   set_queued(true);
   Worker* worker = worker_for(dispatcher());
   worker != nullptr ? worker->accept(*this, TaskKind::Cpu, placement) : schedule_slow(placement);
+}
+
+[[gnu::noinline]] void DispatchedContinuation::schedule_probed(Placement placement) noexcept {
+  probe_woken(*this);
+  set_queued(true);
+  schedule_slow(placement);
 }
 
 [[gnu::noinline]] void DispatchedContinuation::schedule_slow(Placement placement) noexcept {
@@ -64,7 +73,8 @@ bool DispatchedContinuation::yield() noexcept {
 [[gnu::noinline]] bool DispatchedContinuation::yield_slow() noexcept {
   const bool unconfined = dispatcher().is_unconfined();
   if (unconfined && !InlineQueue::has_tasks()) return false;
-  schedule(unconfined ? Placement::Woken : last_act(Placement::Yield));
+  set_queued(true);
+  schedule_slow(unconfined ? Placement::Woken : last_act(Placement::Yield));
   return true;
 }
 

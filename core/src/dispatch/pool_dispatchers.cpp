@@ -2,6 +2,8 @@
 
 #include <weft/scheduler/report.hpp>
 
+#include <weft/continuation/observers.hpp>
+
 #include "dispatch/limited_dispatcher.hpp"
 
 namespace weft::detail {
@@ -54,6 +56,11 @@ PoolCore::PoolCore(const PoolOptions& options)
       cpu_label("Pool(" + detail::quoted(options.name) + ").cpu()"),
       io_label("Pool(" + detail::quoted(options.name) + ").io()") {
   set_report_label(io_label.c_str());
+  if (!options.long_task_limit.is_forever()) observers.fetch_add(Labelling);
+}
+
+PoolCore::~PoolCore() {
+  if (!scheduler.options().long_task_limit.is_forever()) observers.fetch_sub(Labelling);
 }
 
 PoolDispatchers::PoolDispatchers(const PoolOptions& options)

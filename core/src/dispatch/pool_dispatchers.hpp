@@ -9,6 +9,7 @@ namespace weft::detail {
 class PoolCore final : public DispatcherBase {
  public:
   explicit PoolCore(const PoolOptions& options);
+  ~PoolCore() override;
 
   void dispatch(DispatchedTask& task) override { dispatch_as(task, Placement::Shared); }
   void dispatch_as(DispatchedTask& task, Placement placement) override {

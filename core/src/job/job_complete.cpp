@@ -9,6 +9,7 @@
 namespace weft::detail {
 
 [[gnu::noinline]] void JobCore::end_body(const Outcome& outcome, bool in_loop) noexcept {
+  if (is_probing()) probe_body_ended(*this, outcome);
   if (!outcome.ok() && (outcome.is_failure() || !is_cancelled())) [[unlikely]] {
     cancel(outcome.failure());
   }
@@ -26,12 +27,12 @@ namespace weft::detail {
 // Most jobs end well, after their children, with a borrowed context and nothing to free. For them, all the steps of
 // end_locked() up to the hooks come to one write.
 void JobCore::end_in_loop(const Outcome& outcome) noexcept {
-  if (!outcome.ok() || !lock_.try_lock()) [[unlikely]] {
+  if (!outcome.ok() || current_observers() != 0 || !lock_.try_lock()) [[unlikely]] {
     return end_body(outcome, true);
   }
   const std::uint32_t before = state();
   if ((before & (NeedsCleanup | Cancelling | Owned | OwnsDispatcher)) != 0 || elements_ != nullptr ||
-      !children_.empty() || current_observers() != 0 || VirtualClock::may_exist()) [[unlikely]] {
+      !children_.empty() || VirtualClock::may_exist()) [[unlikely]] {
     return end_locked(true);
   }
   set_state(before | BodyDone | Sealed | Completed);

@@ -21,6 +21,14 @@ void* pool_allocate_slow(std::size_t size) { return model::allocate(size); }
 
 void pool_free_slow(void* block, std::size_t /*size*/) noexcept { model::deallocate(block); }
 
+// No model has an observer.
+void probe_created(const Coroutine& /*coroutine*/, const Coroutine& /*parent*/, const Context* /*extra*/) noexcept {}
+void probe_woken(const Coroutine& /*coroutine*/) noexcept {}
+void probe_body_ended(const Coroutine& /*coroutine*/, const Outcome& /*outcome*/) noexcept {}
+void observe_run(Strand& strand, Coroutine& host, std::uint32_t /*bits*/, void (*run)(Strand&, Coroutine&)) noexcept {
+  run(strand, host);
+}
+
 void SpinLock::lock_contended() noexcept {
   held_.block_while(true);
   lock();

@@ -120,6 +120,8 @@ class BlockJob final : public ResultJob<BlockValue<B>> {
       : Base(kind | (needs_cleanup(kind) ? JobCore::NeedsCleanup : 0U), true, site), block_(std::move(block)) {}
   ~BlockJob() override {}  // NOLINT(modernize-use-equals-default): clean_up() destroys the block, if anything must.
 
+  bool is_coroutine() const noexcept override { return true; }
+
  private:
   static constexpr bool needs_cleanup(std::uint32_t kind) {
     return Block<B>::kNeedsCleanup || (Base::kHasDestructor && (kind & JobCore::Launched) != 0);

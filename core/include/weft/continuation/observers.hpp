@@ -4,11 +4,20 @@
 #include <atomic>
 #include <cstdint>
 
+namespace weft {
+class Context;
+class Outcome;
+}  // namespace weft
+
 namespace weft::detail {
 
+class Coroutine;
+class Strand;
+
 enum Observer : std::uint32_t {
-  Pausing = 1U << 0,  ///< A dump is reading frames: no thread may take up a strand.
-  Probing = 1U << 1,  ///< Probes are installed.
+  Pausing = 1U << 0,    ///< A dump is reading frames: no thread may take up a strand.
+  Probing = 1U << 1,    ///< Probes are installed.
+  Labelling = 1U << 8,  ///< From here up, a count of the pools that report long tasks, and so want to know what runs.
 };
 
 /// Bits of Observer. Spelt so that the model checker, which has no observer, does not explore its loads.
@@ -16,6 +25,20 @@ constinit inline std::atomic_uint32_t observers{0};
 
 /// Acquire, pairing with whoever changed a bit: a strand that goes on after a pause is ordered after the dump's reads.
 inline std::uint32_t current_observers() noexcept { return observers.load(std::memory_order_acquire); }
+
+/// Relaxed: the probes order themselves.
+inline bool is_probing() noexcept { return (observers.load(std::memory_order_relaxed) & Probing) != 0; }
+
+// What the probes are told if is_probing(), with no lock held. debug/probe_events.cpp has these.
+
+/// Before anything can run or end the coroutine. Its context will be its parent's plus `extra`, which may be null.
+[[gnu::cold]] void probe_created(const Coroutine& coroutine, const Coroutine& parent, const Context* extra) noexcept;
+/// From whoever has the right to run a job, before it hands that on.
+[[gnu::cold]] void probe_woken(const Coroutine& coroutine) noexcept;
+/// Before the job can complete.
+[[gnu::cold]] void probe_body_ended(const Coroutine& coroutine, const Outcome& outcome) noexcept;
+/// Calls `run` as one run of a coroutine, for the probes and the labels that `bits` asks for.
+void observe_run(Strand& strand, Coroutine& host, std::uint32_t bits, void (*run)(Strand&, Coroutine&)) noexcept;
 
 /// While it exists, threads stop where they would take up a strand. One at a time, and its own thread must run none.
 ///

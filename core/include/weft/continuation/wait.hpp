@@ -31,7 +31,9 @@ class Wait {
   /// The same with no dispatch: on this thread, now.
   void resume_here() noexcept {
     Coroutine& coroutine = *coroutine_;
-    if (coroutine.decision_.settle()) coroutine.run_here();
+    if (!coroutine.decision_.settle()) return;
+    if (is_probing()) probe_woken(coroutine);
+    coroutine.run_here();
   }
 
   /// The same with no dispatch, from a resume loop that has nothing to continue with and is on the coroutine's

@@ -10,7 +10,8 @@ namespace weft::detail {
 class DispatchedContinuation : public Coroutine {
  public:
   void schedule(Placement placement) noexcept final;
-  /// The same, inlined. Only for sources that include dispatch/schedule.hpp.
+  /// The same, inlined, and no wake-up to the probes: for a launch or a yield. Only for sources that include
+  /// dispatch/schedule.hpp.
   template <Placement Where>
   void schedule_inline() noexcept;
   void run_here() noexcept final;
@@ -42,6 +43,7 @@ class DispatchedContinuation : public Coroutine {
   using Coroutine::Coroutine;
 
  private:
+  void schedule_probed(Placement placement) noexcept;
   void schedule_slow(Placement placement) noexcept;
   bool try_dispatch(Placement placement);
   bool yield_slow() noexcept;

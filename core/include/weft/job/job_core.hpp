@@ -92,6 +92,9 @@ class JobCore : public DispatchedContinuation, public RingNode<JobCore> {
   /// A token that is stopped when the job is cancelled. Only from the job's own block.
   std::stop_token make_stop_token();
 
+  /// Whether it has a block of its own, and is no scope: what the probes call a coroutine.
+  virtual bool is_coroutine() const noexcept { return false; }
+
   bool is_active() const noexcept { return !is(Unstarted | Cancelling | Completed); }
   /// Only after completion.
   Result<> outcome() const noexcept {

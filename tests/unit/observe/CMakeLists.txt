@@ -1,0 +1,10 @@
+add_executable(weft-traced-program traced_program.cpp)
+target_link_libraries(weft-traced-program PRIVATE weft::weft)
+weft_warnings(weft-traced-program)
+
+weft_gtest(observe_test pools_test.cpp probes_test.cpp trace_test.cpp)
+weft_include_json(observe_test)
+add_dependencies(observe_test weft-traced-program)
+if(NOT CMAKE_CROSSCOMPILING)
+  target_compile_definitions(observe_test PRIVATE "WEFT_TRACED_PROGRAM=\"$<TARGET_FILE:weft-traced-program>\"")
+endif()
