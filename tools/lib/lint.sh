@@ -73,19 +73,17 @@ lint_lifetimes() {
   sources 'docs/examples/*.cpp' | xargs -0 tools/weft-lint -p build/lint
 }
 
-# Prints a line for each run of clang-tidy: the size of its sources, a flag and the file.
+# Prints a line for each run of clang-tidy: the size of its sources, and the file.
 tidy_runs() {
   local units unit file
   # Not the manual's snippets, the second copies of the library, nor weft-lint's wrong code.
   mapfile -d '' units < <(find build/lint -name 'unity_*.cxx' -not -path '*/page_*' -not -path '*/weft_lint_cases.dir/*' \
     -not -path '*/weft_checked_copy.dir/*' -not -path '*_with_race_points.dir/*' -print0)
   for unit in "${units[@]}"; do
-    # That check is slow, and looks only at the main file, which here has nothing but includes.
-    printf '%s\t--checks=-misc-unused-using-decls\t%s\n' \
-      "$(sed -n 's/^#include "\(.*\)"$/\1/p' "$unit" | xargs -d '\n' cat | wc -c)" "$unit"
+    printf '%s\t%s\n' "$(sed -n 's/^#include "\(.*\)"$/\1/p' "$unit" | xargs -d '\n' cat | wc -c)" "$unit"
   done
   sources '*.cpp' ':!tests/lint/cases' | while IFS= read -r -d '' file; do
-    grep -qF "/$file\"" "${units[@]}" || printf '%s\t--checks=\t%s\n' "$(wc -c <"$file")" "$file"
+    grep -qF "/$file\"" "${units[@]}" || printf '%s\t%s\n' "$(wc -c <"$file")" "$file"
   done
 }
 
@@ -94,8 +92,8 @@ lint_tidy() {
   need_programs "$clang_tidy"
   say "clang-tidy"
   # Without carets Clang does not count the warnings it hid in system headers; clang-tidy still prints its own.
-  tidy_runs | sort -rn | cut -f 2- | tr '\t\n' '\0\0' |
-    xargs -0 -n 2 -P "$(cpu_count)" "$clang_tidy" -p build/lint --quiet --extra-arg=-fno-caret-diagnostics
+  tidy_runs | sort -rn | cut -f 2 |
+    xargs -d '\n' -n 1 -P "$(cpu_count)" "$clang_tidy" -p build/lint --quiet --extra-arg=-fno-caret-diagnostics
 }
 
 # The quick checks come first, so that a slip is reported early.

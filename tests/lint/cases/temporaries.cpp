@@ -1,4 +1,5 @@
 #include "common.hpp"
+#include "library.hpp"
 
 namespace temporaries {
 
@@ -35,6 +36,7 @@ void wrong_when_launched(Scope& scope, int& number, Task<> (*pointer)(const std:
   scope.launch(handler("converted"));  // finds: dangling-argument
   scope.launch(weft::with_timeout(1s, by_reference("converted")));  // finds: dangling-argument
   scope.launch([] { return by_reference("converted"); });  // finds: dangling-argument returned
+  scope.launch(library::keeps("converted"));  // finds: dangling-argument
   launches_it(scope, "converted");  // finds: dangling-argument
 }
 
@@ -77,6 +79,7 @@ Task<> right(Scope& scope) {
   const int blocked = weft::run_blocking(by_reference("converted"));
   scope.launch(by_value("converted"));
   scope.launch(owns_default());
+  scope.launch(library::copies_first("converted"));
   scope.launch(copies_first("converted"));
   scope.launch([text = make_text()] { return by_reference(text); });
   scope.launch([]() -> Task<int> { co_return co_await by_reference("converted"); });
