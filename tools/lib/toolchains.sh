@@ -25,9 +25,10 @@ configure_gcc_asan() {
     return
   fi
   # This compiler has a sysroot of its own, so the tests' libraries come from the same place.
+  # It gets Boost.Asio and not Asio, so that the adapter is tested with both.
   local prefix machine
   machine=$(uname -m)
-  prefix=$(conda_environment gcc-14 "gxx_linux-${machine/x86_64/64}=14" gtest gmock nlohmann_json)
+  prefix=$(conda_environment gcc-14 "gxx_linux-${machine/x86_64/64}=14" gtest gmock nlohmann_json libboost-headers)
   cmake --preset gcc-asan "-DCMAKE_CXX_COMPILER=$prefix/bin/$machine-conda-linux-gnu-g++" \
     "-DCMAKE_PREFIX_PATH=$prefix" "-DCMAKE_BUILD_RPATH=$prefix/lib"
 }

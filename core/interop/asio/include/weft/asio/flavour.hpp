@@ -1,0 +1,60 @@
+// All that differs between Asio and Boost.Asio. Each has an inline namespace, so one program can use both.
+#pragma once
+
+#ifdef WEFT_USE_BOOST_ASIO
+
+#include <boost/asio/version.hpp>
+#if BOOST_ASIO_VERSION < 102000
+#error "weft: Boost.Asio can cancel a single operation only since Boost 1.77. Use that or later, or standalone Asio."
+#endif
+
+#include <boost/asio/any_io_executor.hpp>
+#include <boost/asio/associated_cancellation_slot.hpp>
+#include <boost/asio/cancellation_signal.hpp>
+#include <boost/asio/dispatch.hpp>
+#include <boost/asio/error.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/strand.hpp>
+#include <boost/asio/system_executor.hpp>
+#include <boost/asio/thread_pool.hpp>
+#include <boost/system/system_error.hpp>
+
+#define WEFT_ASIO_NAMESPACE boost::asio
+#define WEFT_ASIO_ERRORS boost::system
+#define WEFT_ASIO_FLAVOUR with_boost_asio
+
+#else
+
+#include <asio/version.hpp>
+#if ASIO_VERSION < 102000
+#error "weft: Asio can cancel a single operation only since 1.20. Use that or later."
+#endif
+
+#include <asio/any_io_executor.hpp>
+#include <asio/associated_cancellation_slot.hpp>
+#include <asio/cancellation_signal.hpp>
+#include <asio/dispatch.hpp>
+#include <asio/error.hpp>
+#include <asio/io_context.hpp>
+#include <asio/post.hpp>
+#include <asio/strand.hpp>
+#include <asio/system_error.hpp>
+#include <asio/system_executor.hpp>
+#include <asio/thread_pool.hpp>
+
+#define WEFT_ASIO_NAMESPACE asio
+#define WEFT_ASIO_ERRORS asio
+#define WEFT_ASIO_FLAVOUR with_asio
+
+#endif
+
+namespace weft::detail {
+inline namespace WEFT_ASIO_FLAVOUR {
+
+namespace net = ::WEFT_ASIO_NAMESPACE;
+using ErrorCode = ::WEFT_ASIO_ERRORS::error_code;
+using SystemError = ::WEFT_ASIO_ERRORS::system_error;
+
+}  // namespace WEFT_ASIO_FLAVOUR
+}  // namespace weft::detail

@@ -1,0 +1,90 @@
+// The part of awaiting an operation that needs no Asio.
+#pragma once
+
+#include <exception>
+#include <mutex>
+#include <weft/continuation/wait.hpp>
+
+namespace weft::detail {
+
+class IoWait;
+
+/// One operation, shared by its handler and by whatever is queued on its behalf.
+///
+///   waiting ──the handler is called or destroyed──▶ ended ──the outermost Turn ends──▶ left
+///
+/// Asio's cancellation slots are not thread-safe, and a composed operation refills its slot at every step, on any
+/// thread that runs the context. So the start, every step and the cancellation each take a Turn: a strand for this
+/// one operation. The coroutine goes on after the last Turn, so its frame is alive during any Turn before `left`.
+class IoCall : public Shared {
+ public:
+  /// Re-entrant. The caller holds a reference to the call. `at_home`: this thread is in the call's executor.
+  class [[nodiscard]] Turn {
+   public:
+    Turn(IoCall& call, bool at_home) noexcept;
+    Turn(const Turn&) = delete;
+    Turn& operator=(const Turn&) = delete;
+    ~Turn();
+
+   private:
+    IoCall& call_;
+    bool at_home_;
+  };
+
+  /// Under a Turn: the handler has been called.
+  void end() noexcept { ended_ = true; }
+  /// The handler is being destroyed without having been called.
+  void drop() noexcept;
+
+  /// Under a Turn: whether stop() has been called.
+  bool is_stopped() const noexcept { return stopped_; }
+
+ protected:
+  /// `in_place`: the call's executor is the coroutine's dispatcher.
+  IoCall(IoWait& wait, bool in_place) noexcept : wait_(&wait), in_place_(in_place) {}
+
+  /// Asks the operation to stop, unless it has ended.
+  void stop(bool at_home) noexcept;
+
+  /// Has stop() called in the call's executor, later. False if it has none.
+  virtual bool post_stop() = 0;
+  virtual void emit_cancellation() = 0;
+
+ private:
+  friend class IoWait;
+
+  std::recursive_mutex mutex_;
+  IoWait* wait_;  // Null once left.
+  int depth_ = 0;
+  bool in_place_;
+  bool ended_ = false;
+  bool stopped_ = false;
+};
+
+/// The coroutine's side. It holds no reference to the call, whose executor must not outlive its context: `call_` is
+/// cleared, under `lock_`, as the call is left. Cancellation never takes the wait back.
+class IoWait : public Wait {
+ protected:
+  IoWait() = default;
+  IoWait(IoWait&& /*unstarted*/) noexcept : Wait() {}
+  ~IoWait() = default;
+
+  /// Before the call is shared.
+  void attach(IoCall& call) noexcept;
+
+  /// What the coroutine gets if the handler was never called. Null for a cancellation.
+  std::exception_ptr error_without_result() const noexcept;
+
+  std::exception_ptr refusal_;  ///< What starting the operation threw.
+
+ private:
+  friend class IoCall;
+
+  bool withdraw() noexcept final;
+  void go_on(bool in_place) noexcept;
+
+  SpinLock lock_;
+  IoCall* call_ = nullptr;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,102 @@
+#include <chrono>
+#include <memory>
+#include <optional>
+
+#include "asio_support.hpp"
+
+namespace weft {
+namespace {
+
+using namespace std::chrono_literals;
+
+TEST(AsioDispatcher, RunGoesOnWhileACoroutineWaitsElsewhereAndReturnsWhenItHasEnded) {
+  asio::io_context io;
+  support::Log log;
+  const auto note = [&](const std::string& step) { log.add(io.get_executor().running_in_this_thread() ? step : "-"); };
+  global_scope().launch(asio_dispatcher(io), [&]() -> Task<> {
+    note("started");
+    co_await delay(1ms);
+    note("delayed");
+    co_await with_context(Dispatchers::IO, [&] { note("away"); });
+    note("back");
+    asio::post(io, [&] { note("handler"); });
+    co_await yield();
+    note("yielded");
+  });
+  io.run();
+  EXPECT_THAT(log.lines(), testing::ElementsAre("started", "delayed", "-", "back", "handler", "yielded"));
+}
+
+TEST(AsioDispatcher, AStrandsCoroutinesNeedNoLock) {
+  asio::thread_pool pool(2);
+  const auto strand = asio::make_strand(pool.get_executor());
+  int steps_in_strand = 0;
+  run_blocking(asio_dispatcher(strand), [&](Scope& scope) {
+    for (int i = 0; i < 20; ++i) {
+      scope.launch([&]() -> Task<> {
+        asio::steady_timer timer(pool, 0s);
+        for (int step = 0; step < 20; ++step) {
+          co_await timer.async_wait(use_task);
+          co_await yield();
+          steps_in_strand += strand.running_in_this_thread() ? 1 : 0;
+        }
+      });
+    }
+  });
+  pool.join();
+  EXPECT_EQ(steps_in_strand, 400);
+}
+
+TEST(AsioDispatcher, AnOwnedScopeCanBeDestroyedInAHandler) {
+  asio::io_context io;
+  support::Log log;
+  std::optional<OwnedScope> scope(std::in_place, asio_dispatcher(io));
+  scope->launch(try_finally(await_cancellation(), [&] { log.add("child unwound"); }));
+  asio::post(io, [&] {
+    scope.reset();
+    log.add("scope destroyed");
+  });
+  io.run();
+  EXPECT_THAT(log.lines(), testing::ElementsAre("child unwound", "scope destroyed"));
+}
+
+TEST(AsioDispatcher, DestroyingTheContextUnwindsItsCoroutinesWhileTheirSocketsCanStillClose) {
+  for (const bool on_strand : {false, true}) {
+    const support::UnhandledLog unhandled;
+    std::atomic<int> live{0};
+    auto io = std::make_unique<asio::io_context>();
+    asio::steady_timer(*io).cancel();  // Some services are older than the dispatcher's, and so shut down after it.
+    const Dispatcher dispatcher = on_strand ? asio_dispatcher(asio::make_strand(*io)) : asio_dispatcher(*io);
+    const auto hold_sockets = [&](Task<> (*wait)(asio::ip::tcp::socket&)) -> Task<> {
+      const support::Tracked tracked(live);
+      support::Connection connection(io->get_executor());
+      co_await wait(connection.near);
+    };
+    const Job job = global_scope().launch(dispatcher, [&](Scope& scope) {
+      scope.launch(
+          hold_sockets([](auto& socket) -> Task<> { co_await socket.async_wait(socket.wait_read, use_task); }));
+      scope.launch(hold_sockets([](auto& socket) -> Task<> {
+        asio::steady_timer timer(socket.get_executor(), 1h);
+        co_await timer.async_wait(use_task);
+      }));
+      scope.launch(hold_sockets([](auto& /*socket*/) -> Task<> { co_await delay(1h); }));
+      scope.launch(hold_sockets([](auto& /*socket*/) -> Task<> {
+        for (;;) co_await yield();
+      }));
+    });
+    while (live != 4) io->run_one();
+    io.reset();
+    EXPECT_EQ(live, 0);
+    EXPECT_TRUE(job.is_completed());
+    EXPECT_TRUE(job.is_cancelled());
+    EXPECT_THAT(unhandled.lines(), testing::IsEmpty());
+    EXPECT_THROW(run_blocking(dispatcher, [] {}), Cancelled);
+  }
+}
+
+TEST(AsioDispatcher, RefusesAnEmptyExecutor) {
+  EXPECT_THROW(asio_dispatcher(asio::any_io_executor()), std::invalid_argument);
+}
+
+}  // namespace
+}  // namespace weft
