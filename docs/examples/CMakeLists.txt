@@ -23,6 +23,7 @@
 # A block that opens with ```cpp continued, or ```cpp body continued, sees the names of the block before it.
 # A block with no #include of its own gets checks/prelude.hpp: common headers, the chrono literals, and Dispatchers,
 # Scope and Task. The weft::test library is linked if the page mentions it. Fences start in the first column.
+# A page that includes <weft/asio.hpp> or <weft/glib.hpp> is linked to that library, and left out if there is none.
 
 include(checks/Pages.cmake)
 
@@ -82,6 +83,8 @@ file(GLOB pages CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/README.md" "${PROJECT_S
 foreach(page IN LISTS pages)
   weft_add_page("${page}")
 endforeach()
+
+add_subdirectory(network)
 
 weft_gtest(view_model_test checks/view_model_test.cpp)
 target_link_libraries(view_model_test PRIVATE weft::test)
