@@ -11,9 +11,18 @@ else()
 endif()
 target_sources(weft-bench PRIVATE continuation.cpp dispatch.cpp sync.cpp idle.cpp jobs.cpp)
 
-if(TARGET weft_found_asio)
-  target_sources(weft-bench PRIVATE peers/asio.cpp tcp.cpp)
-  target_link_libraries(weft-bench PRIVATE weft::asio weft_found_asio)
+find_path(WEFT_BENCH_ASIO_DIR asio.hpp DOC "The folder that holds standalone Asio's asio.hpp")
+if(WEFT_BENCH_ASIO_DIR)
+  target_sources(weft-bench PRIVATE peers/asio.cpp)
+  target_include_directories(weft-bench SYSTEM PRIVATE "${WEFT_BENCH_ASIO_DIR}")
+  # Asio 1.22 does not detect these with Clang.
+  target_compile_definitions(weft-bench PRIVATE ASIO_HAS_CO_AWAIT ASIO_HAS_STD_COROUTINE ASIO_HAS_STD_INVOKE_RESULT)
+  if(TARGET weft::asio)  # An earlier revision may have none.
+    target_sources(weft-bench PRIVATE tcp.cpp)
+    target_link_libraries(weft-bench PRIVATE weft::asio)
+  endif()
+else()
+  message(STATUS "weft: Asio was not found, so weft-bench leaves out its rows")
 endif()
 
 target_link_libraries(weft-bench PRIVATE weft::weft benchmark::benchmark)

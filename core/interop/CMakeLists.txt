@@ -9,15 +9,13 @@ if(TARGET weft_found_glib)
   add_subdirectory(glib)
 endif()
 
-if(WEFT_BUILD_TESTS OR WEFT_BUILD_BENCH)
+if(WEFT_BUILD_TESTS)
   weft_find_library(asio HEADER asio/version.hpp CALL "static_assert(ASIO_VERSION >= 102000)")
   if(TARGET weft_found_asio)
     # Asio 1.22 does not detect these with Clang.
     target_compile_definitions(weft_found_asio INTERFACE
       ASIO_HAS_CO_AWAIT ASIO_HAS_STD_COROUTINE ASIO_HAS_STD_INVOKE_RESULT)
   endif()
-endif()
-if(WEFT_BUILD_TESTS)
   weft_find_library(boost_asio HEADER boost/asio/version.hpp CALL "static_assert(BOOST_ASIO_VERSION >= 102400)")
   weft_find_library(curl PKG_CONFIG libcurl HEADER curl/curl.h CALL "curl_multi_wakeup(nullptr)")
 endif()
