@@ -1,5 +1,5 @@
-# What an installed weft has besides its libraries and headers: the files that find_package and pkg-config read, and
-# its licences.
+# What an installed weft has besides its libraries and headers: the files that find_package and pkg-config read, the
+# gdb script and the licences.
 
 include(CMakePackageConfigHelpers)
 
@@ -37,6 +37,8 @@ endif()
 weft_pkg_config(weft DESCRIPTION "${PROJECT_DESCRIPTION}" CFLAGS "${weft_cflags}" LIBS "${weft_libs}")
 weft_pkg_config(weft-test DESCRIPTION "Tests of weft's coroutines in virtual time"
   REQUIRES "weft = ${PROJECT_VERSION}" LIBS "-L\${libdir} -lweft_test")
+
+install(DIRECTORY tools/gdb DESTINATION "${CMAKE_INSTALL_DATADIR}/weft" PATTERN __pycache__ EXCLUDE)
 
 # Not CMAKE_INSTALL_DOCDIR, which in a subproject is the parent's.
 install(FILES LICENSE NOTICE CHANGELOG.md DESTINATION "${CMAKE_INSTALL_DATAROOTDIR}/doc/weft")

@@ -21,5 +21,3 @@ endif()
 set_source_files_properties(debugger_types.cpp TARGET_DIRECTORY weft PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON
   COMPILE_OPTIONS "-g2;$<IF:$<CXX_COMPILER_ID:GNU>,-femit-class-debug-always,-fstandalone-debug>")
-
-install(DIRECTORY "${PROJECT_SOURCE_DIR}/tools/gdb" DESTINATION "${CMAKE_INSTALL_DATADIR}/weft" PATTERN __pycache__ EXCLUDE)
