@@ -5,7 +5,8 @@
 #include <weft/scheduler/spin_lock.hpp>
 
 // Defined only if the program, not necessarily this library, was built with AddressSanitizer.
-extern "C" [[gnu::weak]] void __asan_init();  // NOLINT(bugprone-reserved-identifier,readability-identifier-naming)
+// NOLINTNEXTLINE(clang-diagnostic-reserved-identifier,readability-identifier-naming)
+extern "C" [[gnu::weak]] void __asan_init();
 
 namespace weft::detail {
 namespace {

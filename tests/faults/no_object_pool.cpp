@@ -7,5 +7,6 @@
 #endif
 
 #if !defined(WEFT_HAS_ASAN) && !defined(__SANITIZE_ADDRESS__)
-extern "C" void __asan_init() {}  // NOLINT(bugprone-reserved-identifier,readability-identifier-naming)
+// NOLINTNEXTLINE(clang-diagnostic-reserved-identifier,readability-identifier-naming)
+extern "C" void __asan_init() {}
 #endif

@@ -12,10 +12,10 @@
 #include <set>
 #include <weft/debug/dump.hpp>
 
-// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): the sanitizers' interface.
+// NOLINTBEGIN(clang-diagnostic-reserved-identifier,readability-identifier-naming): the sanitizers' interface.
 extern "C" [[gnu::weak]] void __sanitizer_set_death_callback(void (*callback)());
 extern "C" const char* __tsan_default_options() { return "halt_on_error=1"; }
-// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
+// NOLINTEND(clang-diagnostic-reserved-identifier,readability-identifier-naming)
 
 namespace stress {
 namespace {

@@ -1,5 +1,5 @@
 // Fortified longjmp refuses to jump between Relacy's fibers.
-#undef _FORTIFY_SOURCE
+#undef _FORTIFY_SOURCE  // NOLINT(clang-diagnostic-reserved-macro-identifier)
 
 #include "checker.hpp"
 

@@ -6,7 +6,7 @@
 #include <utility>
 #include <weft/builders/main_loop.hpp>
 
-// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming): GLib's own declaration.
+// NOLINTNEXTLINE(clang-diagnostic-reserved-identifier,readability-identifier-naming): GLib's own declaration.
 using GMainContext = struct _GMainContext;
 
 namespace weft {
