@@ -66,7 +66,6 @@ def tearDownModule() -> None:
 
 
 class EveryState(unittest.TestCase):
-    maxDiff = None
     program: Path
     core = FOLDER / "subject.core"
     live_tree: str
@@ -97,11 +96,11 @@ class EveryState(unittest.TestCase):
         self.assertEqual(self.live_tree, self.own_dump)
 
     def test_a_core_file_gives_the_same(self) -> None:
-        self.assertEqual(gdb([self.program, self.core], "info coroutines"), [self.own_dump])
+        self.assertEqual(gdb([self.program, self.core], "info coroutines")[0], self.own_dump)
 
     def test_a_locale_without_a_names_characters_gets_escapes(self) -> None:
-        tree = gdb([self.program, self.core], "info coroutines", locale="C")
-        self.assertEqual(tree, [self.own_dump.replace("é", r"\xc3\xa9")])
+        tree = gdb([self.program, self.core], "info coroutines", locale="C")[0]
+        self.assertEqual(tree, self.own_dump.replace("é", r"\xc3\xa9"))
 
     def test_jobs_print(self) -> None:
         self.assert_prints({
@@ -149,4 +148,5 @@ class TheManualsExample(unittest.TestCase):
 
 
 if __name__ == "__main__":
+    unittest.TestCase.maxDiff = None
     unittest.main(argv=sys.argv[:1])

@@ -100,7 +100,8 @@ def read_job(job: Job) -> tuple[Record, list[Job]]:
 def read_tree() -> list[Record]:
     """The jobs that have no parent."""
     detail("JobCore")
-    table = gdb.lookup_global_symbol("weft_root_jobs").value()
+    # GCC describes it as a member of its namespace, and Clang by its linkage name.
+    table = (gdb.lookup_global_symbol("weft_root_jobs") or gdb.lookup_global_symbol("weft::detail::weft_root_jobs")).value()
     roots = (word(int(table.address), index) for index in range(table.type.sizeof // word_size()))
     top = Record(0, "")
     pending = [(top, [job for root in roots if root != 0 for job in Job(root).children()])]

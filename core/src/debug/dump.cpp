@@ -35,7 +35,7 @@ int checked_signal(int signal) {
   return signal;
 }
 
-const DumpOptions& checked_options(const DumpOptions& options) {
+DumpOptions checked_options(DumpOptions options) {
   if (options.patience.is_forever()) {
     throw std::invalid_argument(
         "weft: a dump's patience must end: a running coroutine may be waiting for a paused one");
