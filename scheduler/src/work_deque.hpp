@@ -25,12 +25,22 @@ class WorkDeque {
 
   /// The usual case of push(). False if the deque may be full.
   [[nodiscard]] bool try_push(T* task) noexcept {
+    return try_push_all(1, [task] { return task; });
+  }
+
+  /// The same for `count` tasks at the price of one. `next()` gives them, newest first.
+  template <class Next>
+  [[nodiscard, gnu::always_inline]] bool try_push_all(std::int64_t count, Next next) noexcept {
     const std::int64_t bottom = bottom_.load(std::memory_order_relaxed);  // Our own write.
-    if (bottom >= full_at_) [[unlikely]] {
+    if (bottom + count > full_at_) [[unlikely]] {
       return false;
     }
-    own_cell(bottom).store(task, std::memory_order_relaxed);  // Published by the next line.
-    bottom_.store(bottom + 1, std::memory_order_seq_cst);     // Also ordered before the pusher's look at Permits.
+    std::int64_t position = bottom + count;
+#pragma GCC unroll 1
+    do {
+      own_cell(--position).store(next(), std::memory_order_relaxed);  // Published by the store to `bottom`.
+    } while (position != bottom);
+    bottom_.store(bottom + count, std::memory_order_seq_cst);  // Also ordered before the pusher's look at Permits.
     return true;
   }
 

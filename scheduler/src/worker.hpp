@@ -71,6 +71,17 @@ class Worker {
     }
   }
 
+  /// The usual case of accepting `count` CPU tasks as children, given newest first by `next()`. One wake-up serves all,
+  /// since each searcher summons the next. False, with none accepted, if that takes more than filling cells.
+  template <class Next>
+  [[gnu::always_inline]] bool try_accept_children(std::size_t count, Next next) noexcept {
+    if (!has_permit_ || !deque_.try_push_all(static_cast<std::int64_t>(count), next)) [[unlikely]] {
+      return false;
+    }
+    pool_.signal_cpu();
+    return true;
+  }
+
   /// From the end of run_on_worker(): if `task` is what this worker would run next from its deque, takes it, for the
   /// caller to run in its place. It counts as a task for fairness.
   [[gnu::always_inline]] bool try_take_back(const Runnable& task) noexcept {

@@ -8,7 +8,7 @@ set(seq_cst std::memory_order_seq_cst)
 set(nothing "void()")
 
 set(file scheduler/src/work_deque.hpp)
-mutate(push_is_relaxed ${file} "bottom_.store(bottom + 1, " ${seq_cst} ${relaxed})
+mutate(push_is_relaxed ${file} "bottom_.store(bottom + count, " ${seq_cst} ${relaxed})
 mutate(pop_claims_with_release ${file} "bottom_.store(last, " ${seq_cst} ${release})
 mutate(pop_takes_last_without_cas ${file} "if (" "top < last" "top <= last")
 mutate(new_ring_is_relaxed ${file} "shared_.store(owned_.get(), " ${release} ${relaxed})

@@ -55,20 +55,13 @@ void Branch::enter() noexcept {
 
 // Unless a thief came, the worker's next task is the sibling spawned before this one. Going straight on with it spares
 // a round through the worker's loop, and a fork that nobody stole from never writes to its counter.
-[[gnu::always_inline]] inline void Branch::pass_on() noexcept {
+void Branch::pass_on() noexcept {
   Branch* const previous = previous_;
   if (previous != nullptr && loop_state.on_worker && Worker::current()->try_take_back(*previous)) {
     previous->arrivals_ += arrivals_;
     return previous->enter();
   }
   fork_->arrive(arrivals_);
-}
-
-void Branch::end() noexcept {
-  if (job_ != nullptr || !outcome().ok()) [[unlikely]] {
-    return end_slow();
-  }
-  pass_on();
 }
 
 [[gnu::noinline]] void Branch::end_slow() noexcept {
@@ -127,12 +120,24 @@ void Fork::open_below_job(bool as_jobs) {
   }
 }
 
-void Fork::dispatch(Branch& branch) noexcept {
+void Fork::dispatch(Branch& newest, std::size_t count) noexcept {
   Worker* worker = pool_ != nullptr ? Worker::current_of(*pool_) : nullptr;
-  if (worker == nullptr) [[unlikely]] {
-    return spawn_slow(branch);
+  auto next = [branch = &newest]() mutable { return std::exchange(branch, branch->previous_); };
+  if (worker == nullptr || !worker->try_accept_children(count, next)) [[unlikely]] {
+    dispatch_each(newest);
   }
-  worker->accept(branch, TaskKind::Cpu, Placement::Child);
+}
+
+// Oldest first. None of them is queued yet, so their queue links can hold that order.
+[[gnu::noinline]] void Fork::dispatch_each(Branch& newest) noexcept {
+  Branch* branch = &newest;
+  newest.next_in_queue = nullptr;
+  for (; branch->previous_ != nullptr; branch = branch->previous_) branch->previous_->next_in_queue = branch;
+  while (branch != nullptr) {
+    Branch& oldest = *std::exchange(branch, static_cast<Branch*>(branch->next_in_queue));
+    Worker* worker = pool_ != nullptr ? Worker::current_of(*pool_) : nullptr;
+    worker != nullptr ? worker->accept(oldest, TaskKind::Cpu, Placement::Child) : spawn_slow(oldest);
+  }
 }
 
 // As a job, it can go to any dispatcher, and knows what to do when it is refused.

@@ -75,7 +75,7 @@ void install_thread_locals(Coroutine* coroutine) noexcept {
 }
 
 void run_resume_loop(Strand& strand, Coroutine& host) noexcept {
-  const std::uintptr_t outer_next = std::exchange(loop_state.next, LoopState::kNothing);
+  const std::uintptr_t outer_next = loop_state.next;
   const bool outer_on_worker = std::exchange(loop_state.on_worker, false);
   const Ref outer_installed(loop_state.installed);
 

@@ -43,18 +43,16 @@ class TupleFork : public Fork {
   [[gnu::always_inline]] ~TupleFork() = default;
 
   [[gnu::always_inline]] bool start_all(Frame& caller, bool as_jobs) {
-    constexpr std::size_t kLast = sizeof...(Bs) - 1;
     open(caller, sizeof...(Bs), as_jobs);
-    join_with(std::get<kLast>(branches_), spawn_each(std::make_index_sequence<kLast>()));
+    enlist_each(std::index_sequence_for<Bs...>());
+    start_branches(std::get<sizeof...(Bs) - 1>(branches_), sizeof...(Bs));
     return true;
   }
 
-  /// Returns the last that it spawned.
   template <std::size_t... I>
-  [[gnu::always_inline]] Branch* spawn_each(std::index_sequence<I...> /*indices*/) noexcept {
+  [[gnu::always_inline]] void enlist_each(std::index_sequence<I...> /*indices*/) noexcept {
     Branch* previous = nullptr;
-    (spawn(std::get<I>(branches_), std::exchange(previous, &std::get<I>(branches_))), ...);
-    return previous;
+    (enlist(std::get<I>(branches_), std::exchange(previous, &std::get<I>(branches_))), ...);
   }
 
   std::tuple<BlockBranch<Bs>...> branches_;
@@ -130,8 +128,8 @@ class WEFT_MUST_AWAIT AwaitRange final : public Operation<RangeValues<B>>, Fork 
     if (branches_.empty()) return false;
     open(caller, branches_.size(), false);
     Branch* previous = nullptr;
-    for (std::size_t i = 0; i + 1 < branches_.size(); ++i) spawn(branches_[i], std::exchange(previous, &branches_[i]));
-    join_with(branches_.back(), previous);
+    for (Branch& branch : branches_) enlist(branch, std::exchange(previous, &branch));
+    start_branches(branches_.back(), branches_.size());
     return true;
   }
 

@@ -23,15 +23,17 @@ class Branch : public Strand {
   void run() noexcept final;
   void run_on_worker() noexcept final;
   void enter() noexcept final;
-  void end() noexcept final;
 
   virtual void begin() noexcept = 0;
-  Outcome& outcome() noexcept { return *outcome_; }
+  virtual Outcome& outcome() noexcept = 0;
 
  protected:
   Branch() noexcept : Strand(true) {}  // Fork::enlist() fills it in.
   Branch(const Branch& /*other*/) noexcept : Branch() {}
   ~Branch() = default;
+
+  /// Strand::end(), given whether the block ended well.
+  void end_as(bool well) noexcept { well && job_ == nullptr ? pass_on() : end_slow(); }
 
  private:
   friend class Fork;
@@ -45,7 +47,6 @@ class Branch : public Strand {
 
   std::uint32_t arrivals_ = 1;  // Itself, and those that ran before it on its thread and left their arrival to it.
   Fork* fork_;
-  Outcome* outcome_;
   Branch* previous_;        // Spawned just before it.
   JobCore* job_ = nullptr;  // Written under the anchor's fork_lock(), by this branch or by one that it is waiting for.
 };
@@ -56,6 +57,8 @@ class BlockBranch final : public Branch {
   explicit BlockBranch(B&& block) : block_(std::move(block)) {}
 
   void begin() noexcept override { block_.begin(*this, result); }
+  void end() noexcept override { end_as(result.ok()); }
+  Outcome& outcome() noexcept override { return result; }
 
   Result<BlockValue<B>> result;
 
@@ -63,11 +66,11 @@ class BlockBranch final : public Branch {
   Block<B> block_;
 };
 
-/// An operation calls open(), then spawn() for each branch but the last, then join_with() for that.
+/// An operation calls open(), then enlist() for each branch, then start_branches() with the last.
 class Fork : public ScopeCall {
  protected:
-  Fork() = default;
-  Fork(Fork&& other) noexcept : ScopeCall(std::move(other)) {}
+  Fork() noexcept {}  // NOLINT(modernize-use-equals-default): open() fills it in.
+  Fork(Fork&& /*other*/) noexcept : Fork() {}
   ~Fork() = default;
 
   /// `count` is at least 1. With `as_jobs`, every branch is a job from the start. May throw.
@@ -83,17 +86,16 @@ class Fork : public ScopeCall {
     pool_ = outer.pool_;
   }
 
-  /// `previous` is the branch spawned before this one, or null.
-  template <class B>
-  void spawn(BlockBranch<B>& branch, Branch* previous) noexcept {
-    enlist(branch, branch.result, previous);
-    dispatch(branch);
+  /// `previous` is the branch enlisted before this one, or null.
+  void enlist(Branch& branch, Branch* previous) noexcept {
+    branch.fork_ = this;
+    branch.previous_ = previous;
   }
 
-  /// On a pool, the last branch runs in place.
+  /// Dispatches the `count` branches. On a pool, the last runs in place.
   template <class B>
-  [[gnu::always_inline]] void join_with(BlockBranch<B>& last, Branch* previous) noexcept {
-    enlist(last, last.result, previous);
+  [[gnu::always_inline]] void start_branches(BlockBranch<B>& last, std::size_t count) noexcept {
+    if (count > 1) dispatch(*last.previous_, count - 1);
     if (pool_ != nullptr && anchor_is_calm()) [[likely]] {
       return last.begin();
     }
@@ -119,27 +121,22 @@ class Fork : public ScopeCall {
     return caller_->strand->is_branch() ? static_cast<Branch*>(caller_->strand) : nullptr;
   }
 
-  void enlist(Branch& branch, Outcome& result, Branch* previous) noexcept {
-    branch.fork_ = this;
-    branch.outcome_ = &result;
-    branch.previous_ = previous;
-  }
-
   bool anchor_is_calm() const noexcept {
     return !anchor_->is(JobCore::Cancelling | JobCore::ForkHasJobs | JobCore::ForkCancelled);
   }
 
   void open_below_job(bool as_jobs);
-  void dispatch(Branch& branch) noexcept;
+  void dispatch(Branch& newest, std::size_t count) noexcept;
+  void dispatch_each(Branch& newest) noexcept;
   void spawn_slow(Branch& branch) noexcept;
   void join_slow(Branch& last) noexcept;
   void make_group(JobCore& parent);
   void arrive(std::size_t count) noexcept;
   void end_group() noexcept;
 
-  JobCore* anchor_ = nullptr;
-  CoroutineScheduler* pool_ = nullptr;  // Null if every branch is a job from the start.
-  std::atomic<std::size_t> pending_{0};
+  JobCore* anchor_;
+  std::atomic<std::size_t> pending_{0};  // Between the two, which would be copied as one vector and then stall a load.
+  CoroutineScheduler* pool_;  // Null if every branch is a job from the start.
 };
 
 }  // namespace weft::detail

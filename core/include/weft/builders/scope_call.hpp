@@ -27,8 +27,8 @@ class ScopeJob : public JobCore {
 /// The caller's side, in its frame. It does not hear of cancellation: that reaches the job, which is its child.
 class ScopeCall : public Wait {
  protected:
-  ScopeCall() = default;
-  ScopeCall(ScopeCall&&) noexcept = default;
+  ScopeCall() noexcept {}  // NOLINT(modernize-use-equals-default): starting it fills in the rest.
+  ScopeCall(ScopeCall&& /*other*/) noexcept : ScopeCall() {}
   ~ScopeCall() = default;
 
   /// Makes a scope of this kind with the caller's context. The caller must then begin the block, and suspend.
@@ -55,7 +55,7 @@ class ScopeCall : public Wait {
   virtual void end_block() noexcept {}
 
   Ref<ScopeJob> job_;
-  Frame* caller_ = nullptr;
+  Frame* caller_;
 
  private:
   friend class ScopeJob;

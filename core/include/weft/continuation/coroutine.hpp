@@ -34,7 +34,7 @@ class Strand : public DispatchedTask {
   void set_queued(bool queued) noexcept { queued_.store(queued, std::memory_order_release); }
 
  protected:
-  constexpr explicit Strand(bool is_branch) : is_branch_(is_branch) {}
+  explicit Strand(bool is_branch) noexcept : is_branch_(is_branch) {}
   ~Strand() = default;
 
  private:

@@ -63,7 +63,7 @@ class Awaiter {
   static constexpr bool await_ready() noexcept { return false; }
 
   template <class Promise>
-  bool await_suspend(std::coroutine_handle<Promise> caller) {
+  WEFT_INLINE_AWAIT_SUSPEND bool await_suspend(std::coroutine_handle<Promise> caller) {
     return operation_.start(caller.promise());
   }
 

@@ -15,20 +15,22 @@ namespace weft::detail {
 
 /// The whole of a Task's promise: the typed promises add no data. A frame frees itself as its body ends.
 struct Frame {
+  Frame() noexcept {}  // NOLINT(modernize-use-equals-default): Task::begin() fills it in.
+
   // Derived promises have this type's size and alignment, so its place in the frame is theirs.
   std::coroutine_handle<> handle() noexcept { return std::coroutine_handle<Frame>::from_promise(*this); }
   Coroutine& coroutine() const { return strand->coroutine(); }
 
   Frame* caller;  ///< Null at the root of a strand.
   Strand* strand;
-  Outcome* result;                  ///< A Result<T> that belongs to the caller.
-  std::source_location await_site;  ///< Its latest co_await.
+  Outcome* result;  ///< A Result<T> that belongs to the caller.
+  union {
+    std::source_location await_site;  ///< Its latest co_await. Unset before the first.
+  };
 };
 
 struct LoopState {
-  static constexpr std::uintptr_t kNothing = 1;  // As a null Strand, so that resuming a frame takes one test.
-
-  std::uintptr_t next = kNothing;       // A Frame to resume; or, with the low bit set, a Strand that has ended.
+  std::uintptr_t next = 0;       // A Frame to resume; or, with the low bit set, a Strand that has ended.
   const Elements* installed = nullptr;  // The elements whose thread-locals are installed.
   bool on_worker = false;
 };
@@ -58,15 +60,14 @@ inline void switch_to(Coroutine& coroutine) noexcept {
   }
 }
 
+/// After Strand::enter(). Nothing continues with itself, so `next` left as it was means a suspension. That spares each
+/// step a store, and stores are what bounds a fork-join tree.
 inline void drive_resume_loop() noexcept {
-  for (;;) {
-    const std::uintptr_t next = std::exchange(loop_state.next, LoopState::kNothing);
-    if ((next & 1) == 0) {
+  for (std::uintptr_t next = loop_state.next, last = 0; next != last; last = std::exchange(next, loop_state.next)) {
+    if ((next & 1) == 0) [[likely]] {
       reinterpret_cast<Frame*>(next)->handle().resume();  // NOLINT(performance-no-int-to-ptr)
-    } else if (next != LoopState::kNothing) {
-      reinterpret_cast<Strand*>(next - 1)->end();  // NOLINT(performance-no-int-to-ptr)
     } else {
-      return;
+      reinterpret_cast<Strand*>(next - 1)->end();  // NOLINT(performance-no-int-to-ptr)
     }
   }
 }

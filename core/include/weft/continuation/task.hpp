@@ -21,7 +21,7 @@ struct PromiseBase : Frame {
   static void* operator new(std::size_t size) { return pool_allocate(size); }
   static void operator delete(void* frame, std::size_t size) noexcept { pool_free(frame, size); }
 
-  PromiseBase() noexcept {}  // NOLINT(modernize-use-equals-default): Task::begin() fills the frame in.
+  PromiseBase() noexcept {}  // NOLINT(modernize-use-equals-default): that would have it zeroed.
 
   Task<T> get_return_object() noexcept { return Task<T>(*this); }
   static std::suspend_always initial_suspend() noexcept { return {}; }
@@ -38,7 +38,7 @@ struct PromiseBase : Frame {
     static_assert(Awaitable<X>,
                   "weft: a Task can await a Task, a Deferred or any standard awaitable. To wait "
                   "for a Job, await job.join(); to wait for a callback, use suspend_cancellable.");
-    await_site = site;
+    ::new (&await_site) std::source_location(site);
     if constexpr (OwnAwaitable<X>) {
       return Awaiter<X>(std::forward<X>(awaitable));
     } else if constexpr (Awaitable<X>) {
@@ -81,7 +81,9 @@ class [[nodiscard("weft: a Task does nothing by itself; put co_await before it, 
     return *this;
   }
   ~Task() {
-    if (frame_ != nullptr) frame_->handle().destroy();
+    if (frame_ != nullptr) [[unlikely]] {
+      frame_->handle().destroy();
+    }
   }
 
   /// False if it is default-constructed, moved from or consumed.

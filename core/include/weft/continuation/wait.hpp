@@ -51,9 +51,11 @@ class Wait {
   virtual WaitTarget target() const noexcept { return {}; }
 
  protected:
-  Wait() = default;
-  Wait(const Wait&) = default;
-  Wait& operator=(const Wait&) = default;
+  // NOLINTBEGIN(modernize-use-equals-default): one that can still be moved is unbound, and has nothing to copy.
+  Wait() noexcept {}
+  Wait(const Wait& /*other*/) noexcept {}
+  Wait& operator=(const Wait& /*other*/) noexcept { return *this; }
+  // NOLINTEND(modernize-use-equals-default)
   ~Wait() = default;
 
   /// May throw std::bad_alloc.
@@ -84,7 +86,7 @@ class Wait {
  private:
   friend class Coroutine;
 
-  Coroutine* coroutine_ = nullptr;
+  Coroutine* coroutine_;
 };
 
 }  // namespace weft::detail

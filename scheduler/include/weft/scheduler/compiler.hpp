@@ -27,6 +27,14 @@
 // On a class that does nothing unless it is awaited.
 #define WEFT_MUST_AWAIT [[nodiscard("weft: this does nothing until it is awaited; put co_await before it")]]
 
+// Before version 19, Clang must keep await_suspend() out of line: inlined, its locals may land in a frame that another
+// thread has resumed.
+#if defined(__clang__) && __clang_major__ < 19
+#define WEFT_INLINE_AWAIT_SUSPEND
+#else
+#define WEFT_INLINE_AWAIT_SUSPEND [[gnu::always_inline]]
+#endif
+
 // Around coroutine templates: GCC warns of every frame that holds a user's lambda, though it is that file's alone.
 #if defined(__clang__)
 #define WEFT_BEGIN_COROUTINE_TEMPLATES

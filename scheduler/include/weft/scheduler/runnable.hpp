@@ -14,13 +14,15 @@ class Runnable {
   /// be a dispatch with Placement::Handoff or Placement::Yield.
   virtual void run_on_worker() noexcept { run(); }
 
-  /// Belongs to whichever queue holds the task.
-  Runnable* next_in_queue = nullptr;
+  /// Belongs to whichever queue holds the task, and is unset outside one.
+  Runnable* next_in_queue;
 
  protected:
-  Runnable() = default;
-  Runnable(const Runnable&) = default;
-  Runnable& operator=(const Runnable&) = default;
+  // NOLINTBEGIN(modernize-use-equals-default): they leave `next_in_queue` alone.
+  Runnable() noexcept {}
+  Runnable(const Runnable& /*other*/) noexcept {}
+  Runnable& operator=(const Runnable& /*other*/) noexcept { return *this; }
+  // NOLINTEND(modernize-use-equals-default)
   ~Runnable() = default;
 };
 
