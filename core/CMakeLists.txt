@@ -29,6 +29,7 @@ weft_library(weft EXPORT_NAME weft SOURCES
   src/job/job.cpp
   src/job/job_cancel.cpp
   src/job/job_complete.cpp
+  src/job/job_leave.cpp
   src/job/job_tree.cpp
   src/job/roots.cpp
   $<TARGET_OBJECTS:weft_scheduler>)  # So that libweft.a alone is enough to link a program.

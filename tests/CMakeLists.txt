@@ -17,7 +17,7 @@ function(weft_gtest target)
   weft_warnings(${target})
   # Inlined into the tests, its operator new looks to GCC like a mismatch with operator delete.
   set_source_files_properties("${PROJECT_SOURCE_DIR}/tests/unit/support/allocations.cpp"
-    PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+    PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON INCLUDE_DIRECTORIES "${PROJECT_SOURCE_DIR}/scheduler/src")
   gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 endfunction()
 

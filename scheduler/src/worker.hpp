@@ -85,13 +85,23 @@ class Worker {
   /// From the end of run_on_worker(): if `task` is what this worker would run next from its deque, takes it, for the
   /// caller to run in its place. It counts as a task for fairness.
   [[gnu::always_inline]] bool try_take_back(const Runnable& task) noexcept {
-    if (until_poll_ == 1 || !has_permit_ || slot_.occupied() || pool_.phase() == SchedulerState::Phase::Abandoned ||
-        !deque_.pop_if_newest(task)) [[unlikely]] {
+    if (!is_deque_next() || !deque_.pop_if_newest(task)) [[unlikely]] {
       return false;
     }
-    --until_poll_;
-    tick();
+    count_taken_back();
     return true;
+  }
+
+  /// The same for whichever task is next, if it is of this family. Else null.
+  [[gnu::always_inline]] Runnable* try_take_back_of(const void* family) noexcept {
+    Runnable* task = is_deque_next() ? deque_.pop() : nullptr;  // Until it is ours, a thief may run it and free it.
+    if (task == nullptr) return nullptr;
+    if (task->family() != family) [[unlikely]] {
+      push(*task);
+      return nullptr;
+    }
+    count_taken_back();
+    return task;
   }
 
   void between_tasks() noexcept;
@@ -128,7 +138,7 @@ class Worker {
   static constexpr std::uint32_t kPollsPerRescue = 17;
   /// The most tasks in a row from the slot or by hand-off, while the deque has some.
   static constexpr std::uint32_t kStreakLimit = 64;
-  /// The most tasks that one visit takes from the global queue or from a victim.
+  /// The most tasks that one visit takes from the global queue. From a victim, it is four times as many.
   static constexpr std::size_t kBatch = 32;
 
   struct Handoff {
@@ -139,6 +149,14 @@ class Worker {
 
   void tick() noexcept { ticks_.store(ticks_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed); }
   void count_task() noexcept { has_permit_ ? tick() : blocking_tasks_.add(); }
+
+  bool is_deque_next() const noexcept {
+    return until_poll_ != 1 && has_permit_ && !slot_.occupied() && pool_.phase() != SchedulerState::Phase::Abandoned;
+  }
+  void count_taken_back() noexcept {
+    --until_poll_;
+    tick();
+  }
 
   void push(Runnable& task) noexcept;
   void replace_handoff(Runnable& task, TaskKind kind, Placement placement) noexcept;
@@ -161,6 +179,7 @@ class Worker {
   Runnable* search() noexcept;
   Runnable* take_global() noexcept;
   Runnable* steal(bool slots_too) noexcept;
+  void let_batch_build_up() noexcept;
   Runnable* steal_batch(Worker& victim) noexcept;
   Runnable* count_steal(Runnable* task) noexcept;
   Runnable* rescue() noexcept;
@@ -192,6 +211,7 @@ class Worker {
   Parker parker_;
   Summons summons_ = Summons::Exit;  // Published by the parker.
   bool search_patiently_ = false;
+  Instant last_lone_steal_;
   std::size_t next_victim_;
   const std::size_t index_;
 

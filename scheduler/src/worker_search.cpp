@@ -13,6 +13,18 @@ namespace {
 constexpr int kPatientRounds = 24;
 constexpr int kPausesPerRound = 48;
 
+// A steal costs its victim several cache misses, so a task that ends sooner than this was not worth one.
+constexpr std::chrono::nanoseconds kWorthwhileSteal{1500};
+constexpr int kPausesForBatch = 256;
+
+// As much as a job with a small block takes.
+void prefetch_task(const Runnable& task) noexcept {
+  const auto address = reinterpret_cast<std::uintptr_t>(&task);
+  for (std::size_t offset = 0; offset < 3 * kCacheLine; offset += kCacheLine) {
+    __builtin_prefetch(reinterpret_cast<const void*>(address + offset), 1);  // NOLINT(performance-no-int-to-ptr)
+  }
+}
+
 }  // namespace
 
 // Returns null with the worker still counted as searching: it stops as it goes idle.
@@ -26,6 +38,7 @@ Runnable* Worker::search() noexcept {
   if (!summoned) {
     permit_changes_.add();
     pool_.permits.start_search();
+    let_batch_build_up();
   }
 
   bool blocking = false;
@@ -49,6 +62,13 @@ Runnable* Worker::search() noexcept {
   if (pool_.permits.end_search()) pool_.recheck_cpu();
   if (blocking) release_permit();
   return task;
+}
+
+// A thief that keeps pace with a loop of tiny launches takes them one by one, and slows the loop tenfold.
+void Worker::let_batch_build_up() noexcept {
+  if (last_lone_steal_ == Instant()) return;
+  if (Clock::now() - std::exchange(last_lone_steal_, {}) >= kWorthwhileSteal) return;
+  for (int i = 0; i < kPausesForBatch; ++i) cpu_relax();
 }
 
 Runnable* Worker::take_global() noexcept {
@@ -82,12 +102,22 @@ Runnable* Worker::steal(bool slots_too) noexcept {
 // launches, where one steal for each task would cost more than the tasks.
 Runnable* Worker::steal_batch(Worker& victim) noexcept {
   Runnable* first = victim.deque_.steal();
-  if (first == nullptr || victim.deque_.size() < static_cast<std::int64_t>(2 * kBatch)) return first;
-  for (std::size_t i = 1; i < kBatch; ++i) {
-    Runnable* task = victim.deque_.steal();
-    if (task == nullptr) break;
-    push(*count_steal(task));
+  if (first == nullptr) return nullptr;
+  const std::int64_t left = victim.deque_.size();
+  if (left < static_cast<std::int64_t>(2 * kBatch)) {
+    last_lone_steal_ = Clock::now();
+    return first;
   }
+  // All the steals first, while this core has the victim's lines; then the tasks' own lines, all at once.
+  std::array<Runnable*, 4 * kBatch> tasks;  // NOLINT(cppcoreguidelines-pro-type-member-init): the loop fills it.
+  const std::size_t most = std::min(static_cast<std::size_t>(left) / 2, tasks.size());
+  std::size_t count = 0;
+  for (; count < most; ++count) {
+    tasks[count] = count_steal(victim.deque_.steal());
+    if (tasks[count] == nullptr) break;
+  }
+  for (std::size_t i = 0; i < count; ++i) prefetch_task(*tasks[i]);
+  while (count != 0) push(*tasks[--count]);
   return first;
 }
 

@@ -57,8 +57,6 @@ mutate(attach_ignores_cancellation ${file} "born_cancelled = " "(theirs & Cancel
 
 set(file core/include/weft/job/job_core.hpp)
 mutate(hook_ignores_completion ${file} "    if (" "is(Completed)" false)
-
-set(file core/src/job/job_complete.cpp)
 mutate(seal_ignores_children ${file} "!= BodyDone || " "!children_.empty()" false)
 
 set(file core/src/builders/fork.cpp)

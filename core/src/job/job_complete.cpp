@@ -1,9 +1,7 @@
 // How a job ends, and with it each ancestor that was waiting only for that.
-#include <weft/continuation/wait.hpp>
 #include <weft/job/job_core.hpp>
 
 #include "dispatch/inline_queue.hpp"
-#include "dispatch/schedule.hpp"
 #include "dispatch/virtual_clock.hpp"
 
 namespace weft::detail {
@@ -38,30 +36,7 @@ void JobCore::end_in_loop(const Outcome& outcome) noexcept {
   set_state(before | BodyDone | Sealed | Completed);
   if (!hooks_.empty()) return end_with_hooks();
   lock_.unlock();
-  (before & Scoped) != 0 ? return_to_caller(true) : leave_plainly();
-}
-
-// Under the lock, which it releases. On a pool, which promises no order, a child that only its parent awaits returns to
-// it as a call would, with no dispatch.
-[[gnu::noinline]] void JobCore::end_with_hooks() noexcept {
-  Hook& first = *hooks_.front();
-  Wait* const wait = hooks_.after(first) == nullptr ? first.plain_wait() : nullptr;
-  if (wait != nullptr && &wait->waiter() == parent_ && loop_state.on_worker && worker_for(dispatcher()) != nullptr)
-      [[likely]] {
-    hooks_.remove(first);
-    lock_.unlock();
-    leave_parent();  // The parent is waiting, and holds a handle: this neither seals it nor frees the child.
-    return wait->resume_in_loop();
-  }
-  tell_hooks();
-  is(Scoped) ? return_to_caller(true) : leave_plainly();
-}
-
-[[gnu::noinline]] void JobCore::leave_plainly() noexcept {
-  if (JobCore* sealed = leave_parent()) [[unlikely]] {
-    sealed->lock_.lock();
-    sealed->complete_upwards(false);
-  }
+  (before & Scoped) != 0 ? return_to_caller(true) : leave_in_loop();
 }
 
 void JobCore::close() noexcept {
@@ -82,13 +57,6 @@ void JobCore::complete_with(const Outcome& outcome) noexcept {
     set_state(state() | Cancelling);
   }
   complete_upwards(false);
-}
-
-// Under the lock.
-inline bool JobCore::try_seal() noexcept {
-  if ((state() & (BodyDone | Sealed)) != BodyDone || !children_.empty()) return false;
-  set_state(state() | Sealed);
-  return true;
 }
 
 // Sealed, and under the lock, which it releases.
@@ -112,19 +80,11 @@ void JobCore::complete_chain(bool in_loop) noexcept {
     if (job->is(NeedsCleanup | Cancelling)) job->wind_down();
     job->publish_completion();
     if (job->is(Scoped)) return job->return_to_caller(in_loop);
-    job = job->leave_parent();
+    if (in_loop && job->is_free_to_linger() && job->try_go_on_with_sibling()) return;
+    job = job->leave_parent(nullptr);
     if (job == nullptr) return;
     job->lock_.lock();
   }
-}
-
-// A Scoped job's parent is waiting for it, and so is never sealed by its leaving.
-[[gnu::noinline]] void JobCore::return_to_caller(bool in_loop) noexcept {
-  {
-    const SpinGuard guard(parent_->lock_);
-    parent_->children_.remove(*this);
-  }
-  resume_caller(in_loop);
 }
 
 // Under the lock, which it gives up while it runs user code.
@@ -168,7 +128,7 @@ inline void JobCore::publish_completion() noexcept {
 }
 
 // Under the lock, which it releases. One at a time, so that a waiter further on can still be cancelled.
-inline void JobCore::tell_hooks() noexcept {
+void JobCore::tell_hooks() noexcept {
   for (;;) {
     Hook* hook = hooks_.pop_front();
     const bool more = !hooks_.empty();
@@ -177,52 +137,6 @@ inline void JobCore::tell_hooks() noexcept {
     if (!more) return;
     lock_.lock();
   }
-}
-
-// Returns the parent if this seals it. The job may be gone afterwards.
-[[gnu::always_inline]] inline JobCore* JobCore::leave_parent() noexcept {
-  JobCore* const parent = parent_;
-  if (parent == nullptr) [[unlikely]] {
-    if ((refs_.load(std::memory_order_relaxed) & kSelfRef) != 0 && !release_self_unless_last()) delete this;
-    return nullptr;
-  }
-  parent->lock_.lock();
-  parent->children_.remove(*this);
-  const bool last = !release_self_unless_last();
-  if (last && (is(HoldsValue) || failure_)) [[unlikely]] {
-    drop_result_within_parent();
-  }
-  const bool sealed = parent->try_seal();
-  parent->lock_.unlock();
-  if (last) delete this;
-  return sealed ? parent : nullptr;
-}
-
-// Under the parent's lock, which it gives up meanwhile. Nobody will take the result. It may borrow from the parent's
-// scope, so the parent waits until it is gone.
-[[gnu::noinline]] void JobCore::drop_result_within_parent() noexcept {
-  parent_->children_.push_back(*this);
-  parent_->lock_.unlock();
-  drop_value();
-  if (is(Unanswered)) report_unobserved();
-  std::exception_ptr failure;
-  {
-    const SpinGuard guard(lock_);
-    failure.swap(failure_);
-  }
-  failure = nullptr;
-  parent_->lock_.lock();
-  parent_->children_.remove(*this);
-}
-
-// The orders pair with Coroutine::release().
-inline bool JobCore::release_self_unless_last() noexcept {
-  for (std::uint32_t refs = refs_.load(std::memory_order_acquire); refs != kSelfRef;) {
-    if (refs_.compare_exchange_weak(refs, refs - kSelfRef, std::memory_order_acq_rel, std::memory_order_acquire)) {
-      return true;
-    }
-  }
-  return false;
 }
 
 void JobCore::report_unobserved() noexcept {

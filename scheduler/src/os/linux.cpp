@@ -46,6 +46,14 @@ const char* trusted_environment(const char* name) noexcept { return secure_geten
 
 bool is_main_thread() noexcept { return syscall(SYS_gettid) == getpid(); }
 
+void* allocate_aligned(std::size_t size, std::size_t alignment) {
+  void* block = nullptr;
+  if (posix_memalign(&block, alignment, size) != 0) throw std::bad_alloc();
+  return block;
+}
+
+void free_aligned(void* block, std::size_t /*alignment*/) noexcept { std::free(block); }
+
 std::size_t usable_cpus() {
   std::array<cpu_set_t, 8> mask{};  // 8192 CPUs, the most that a kernel can be built for.
   const int allowed = sched_getaffinity(0, sizeof mask, mask.data()) == 0 ? CPU_COUNT_S(sizeof mask, mask.data()) : 1;

@@ -5,6 +5,8 @@
 #include <cstdlib>
 #include <new>
 
+#include "slabs.hpp"
+
 namespace {
 
 constinit std::atomic<std::int64_t> allocated{0};
@@ -60,8 +62,8 @@ void operator delete(void* block, std::size_t /*size*/, std::align_val_t /*align
 
 namespace weft::support {
 
-std::int64_t allocations() { return allocated.load(); }
-std::int64_t live_allocations() { return allocated.load() - freed.load(); }
+std::int64_t allocations() { return allocated.load() + detail::slab_counts().made; }
+std::int64_t live_allocations() { return allocations() - freed.load() - detail::slab_counts().freed; }
 
 NoMemory::NoMemory() { refusing = true; }
 NoMemory::~NoMemory() { refusing = false; }

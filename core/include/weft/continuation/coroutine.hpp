@@ -88,6 +88,9 @@ class Coroutine : public Strand, public Pooled, public StateBits, public Context
   /// completing meanwhile.
   virtual void abort(const std::exception_ptr& failure) noexcept = 0;
 
+  /// It has completed, and is `LoopState::lingering`: it and the rest of that list now leave their parent.
+  virtual void stop_lingering() noexcept = 0;
+
   /// Whether it is suspended until a callback comes, cancelled or not. Only a hint, for shutdown.
   bool awaits_callback() const noexcept {
     return awaits_callback_.load(std::memory_order_relaxed) && decision_.is_suspended();
@@ -104,7 +107,9 @@ class Coroutine : public Strand, public Pooled, public StateBits, public Context
   Coroutine(std::uint32_t state, std::uint32_t refs, std::source_location site) noexcept
       : Strand(false), state_(state), refs_(refs), site_(site) {}
   virtual ~Coroutine() {
-    if (name_ != nullptr) name_->release();
+    if (name_ != nullptr) [[unlikely]] {
+      name_->release();
+    }
   }
 
   /// Under `lock_`, or before the coroutine is shared.

@@ -32,6 +32,7 @@ struct Frame {
 struct LoopState {
   std::uintptr_t next = 0;       // A Frame to resume; or, with the low bit set, a Strand that has ended.
   const Elements* installed = nullptr;  // The elements whose thread-locals are installed.
+  Coroutine* lingering = nullptr;  // Siblings that have completed in the worker's loop, and not yet left their parent.
   bool on_worker = false;
 };
 
@@ -90,6 +91,9 @@ inline void leave_loop_on_worker() noexcept {
     install_thread_locals(nullptr);
   }
   loop_state.on_worker = false;
+  if (loop_state.lingering != nullptr) [[unlikely]] {
+    std::exchange(loop_state.lingering, nullptr)->stop_lingering();
+  }
 }
 
 /// The usual case of that: take_up() has found no observer, and the host has no thread-locals.

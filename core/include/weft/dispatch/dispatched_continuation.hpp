@@ -26,7 +26,8 @@ class DispatchedContinuation : public Coroutine {
   /// The same from Runnable::run_on_worker().
   template <class S>
   [[gnu::always_inline]] void host_on_worker(S& strand) noexcept {
-    if (take_up(strand) != 0 || dispatcher().cpu_pool() == nullptr || is(Owned | HasThreadLocals)) [[unlikely]] {
+    const std::uint32_t unusual = take_up(strand) | (state() & (Owned | HasThreadLocals));  // Those two are constant.
+    if (unusual != 0 || dispatcher().cpu_pool() == nullptr) [[unlikely]] {
       return host_on_worker_slow(strand);
     }
     run_plain_loop_on_worker(strand);

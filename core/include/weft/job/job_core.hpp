@@ -42,7 +42,7 @@ class Hook : public RingNode<Hook> {
 /// before a child's, and no user code runs under either. A parent outlives its children's membership, so a child
 /// needs no reference to it. Cancelling and completing are loops: the depth of the tree costs no stack.
 ///
-/// job_tree.cpp has attaching, job_cancel.cpp cancellation, and job_complete.cpp completion.
+/// job_tree.cpp has attaching, job_cancel.cpp cancellation, job_complete.cpp completion, and job_leave.cpp leaving.
 class JobCore : public DispatchedContinuation, public RingNode<JobCore> {
  public:
   /// Makes this a child of `parent`, with the parent's context plus `extra`, which may be null. If the parent takes no
@@ -107,6 +107,7 @@ class JobCore : public DispatchedContinuation, public RingNode<JobCore> {
   std::uint32_t update(std::uint32_t set, std::uint32_t clear = 0) noexcept;
 
   void run_on_worker() noexcept final;
+  const void* family() const noexcept final;
   void enter() noexcept final {
     if (top_ != nullptr) return continue_with(*top_);
     if (is_cancelled() && !is(RunsAlways)) [[unlikely]] {
@@ -151,17 +152,27 @@ class JobCore : public DispatchedContinuation, public RingNode<JobCore> {
   void stop_body() noexcept;
   bool fails_parent() const noexcept { return !is(Scoped) && parent_ != nullptr && !parent_->is(Supervisor); }
 
+  /// Under the lock.
+  bool try_seal() noexcept {
+    if ((state() & (BodyDone | Sealed)) != BodyDone || !children_.empty()) return false;
+    set_state(state() | Sealed);
+    return true;
+  }
   void end_locked(bool in_loop) noexcept;
-  void end_with_hooks() noexcept;
-  bool try_seal() noexcept;
   void complete_upwards(bool in_loop) noexcept;
   void complete_chain(bool in_loop) noexcept;
   void wind_down() noexcept;
   void publish_completion() noexcept;
   void tell_hooks() noexcept;
-  void leave_plainly() noexcept;
+
+  void end_with_hooks() noexcept;
   void return_to_caller(bool in_loop) noexcept;
-  JobCore* leave_parent() noexcept;
+  void leave_in_loop() noexcept;
+  bool is_free_to_linger() const noexcept;
+  bool try_go_on_with_sibling() noexcept;
+  void stop_lingering() noexcept final;
+  void leave_and_complete_parent(JobCore* siblings) noexcept;
+  JobCore* leave_parent(JobCore* siblings) noexcept;
   void drop_result_within_parent() noexcept;
   bool release_self_unless_last() noexcept;
   void report_unobserved() noexcept;

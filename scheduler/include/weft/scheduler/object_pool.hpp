@@ -1,8 +1,8 @@
 // Per-thread free lists for small objects: tasks, jobs and coroutine frames.
 //
 // Any thread may free what another allocated. A thread keeps at most two magazines of each size; a surplus one goes
-// to a bounded depot, where the allocating thread finds it, and past that back to the system allocator.
-// Under AddressSanitizer nothing is kept, so that a touch of a dead object is caught.
+// back to the slabs that its blocks were cut from, and an empty slab to the system allocator (src/slabs.hpp).
+// Under AddressSanitizer each object comes from operator new, so that a touch of a dead one is caught.
 #pragma once
 
 #include <cstddef>
@@ -20,11 +20,11 @@ struct PoolBin {
   std::size_t room = 0;  // How many more blocks it takes.
 };
 
-inline constexpr std::size_t kPoolBins = 128;
+inline constexpr std::size_t kPoolBins = 256;
 
-/// Sizes are 16n + 8 bytes, which malloc serves with no padding.
-constexpr std::size_t pool_bin_of(std::size_t size) { return (size + 7) / 16; }
-constexpr std::size_t pool_block_size(std::size_t bin) { return (bin * 16) + 8; }
+/// A block is aligned to 16 bytes if its size is a multiple of that, as any type's that needs it is. Else to 8.
+constexpr std::size_t pool_bin_of(std::size_t size) { return (size - 1) / 8; }
+constexpr std::size_t pool_block_size(std::size_t bin) { return (bin + 1) * 8; }
 
 /// This thread's bins. Until it has its own, they are shared ones that are always empty and have no room.
 WEFT_THREAD_LOCAL extern PoolBin* pool_bins;

@@ -14,6 +14,9 @@ class Runnable {
   /// be a dispatch with Placement::Handoff or Placement::Yield.
   virtual void run_on_worker() noexcept { run(); }
 
+  /// For weft's own use: tasks with the same family, other than null, may be run in a row by the first of them.
+  virtual const void* family() const noexcept { return nullptr; }
+
   /// Belongs to whichever queue holds the task, and is unset outside one.
   Runnable* next_in_queue;
 
