@@ -16,7 +16,7 @@ constexpr std::size_t kStagger = 13 * kCacheLine;
 constexpr std::size_t kMostEmptySlabs = 64;
 
 /// Lies at the start of its slab, which is aligned to its span. Its size's Shelf guards it.
-struct alignas(16) Slab {
+struct alignas(kCacheLine) Slab {
   Slab* previous = nullptr;
   Slab* next = nullptr;
   FreeBlock* free = nullptr;  // It is on the shelf while it has any.

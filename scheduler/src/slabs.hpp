@@ -1,7 +1,8 @@
 // Where the object pool's blocks come from: 16 KB slabs from the system allocator, each cut into blocks of one size.
 //
 // Against a call to the system allocator for each block, a burst of jobs takes no lock for each, has no header on each,
-// and lies in memory in the order it was launched. A slab is freed with its last block, apart from a few kept for reuse.
+// and lies in memory in the order it was launched. A slab is freed with its last block, apart from a few kept for
+// reuse.
 #pragma once
 
 #include <cstdint>

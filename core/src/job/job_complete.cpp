@@ -80,7 +80,7 @@ void JobCore::complete_chain(bool in_loop) noexcept {
     if (job->is(NeedsCleanup | Cancelling)) job->wind_down();
     job->publish_completion();
     if (job->is(Scoped)) return job->return_to_caller(in_loop);
-    if (in_loop && job->is_free_to_linger() && job->try_go_on_with_sibling()) return;
+    if (in_loop && job->try_linger()) return;
     job = job->leave_parent(nullptr);
     if (job == nullptr) return;
     job->lock_.lock();

@@ -82,14 +82,12 @@ JobCore* JobCore::leave_parent(JobCore* siblings) noexcept {
 void JobCore::stop_lingering() noexcept { leave_and_complete_parent(next_lingerer(*this)); }
 
 // Those whose run needs nothing set up: they share their parent's dispatcher, and have no thread-locals or claims.
-const void* JobCore::family() const noexcept { return is(OwnsDispatcher | HasThreadLocals | Owned) ? nullptr : parent_; }
-
-bool JobCore::is_free_to_linger() const noexcept {
-  return family() != nullptr && !failure_ && !VirtualClock::may_exist() && current_observers() == 0;
+const void* JobCore::family() const noexcept {
+  return is(OwnsDispatcher | HasThreadLocals | Owned) ? nullptr : parent_;
 }
 
 // A result with a destructor is not kept waiting. A completed job still points to the dispatcher that it borrowed.
-bool JobCore::try_go_on_with_sibling() noexcept {
+[[gnu::always_inline]] inline bool JobCore::try_go_on_with_sibling() noexcept {
   if (!loop_state.on_worker || is(HoldsValue) || dispatcher().cpu_pool() == nullptr) return false;
   Worker& worker = *Worker::current();
   auto* const sibling = static_cast<JobCore*>(worker.try_take_back_of(parent_));
@@ -102,6 +100,11 @@ bool JobCore::try_go_on_with_sibling() noexcept {
   next_in_queue = std::exchange(loop_state.lingering, this);
   sibling->enter();
   return true;
+}
+
+bool JobCore::try_linger() noexcept {
+  return family() != nullptr && !failure_ && !VirtualClock::may_exist() && current_observers() == 0 &&
+         try_go_on_with_sibling();
 }
 
 void JobCore::leave_in_loop() noexcept {

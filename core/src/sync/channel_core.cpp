@@ -6,16 +6,11 @@
 
 namespace weft::detail {
 
-/// One hold of the lock, and what has to wait until it is over. Waking comes last, since a coroutine that runs inline
-/// may destroy the channel.
+/// One hold of the lock, which enter() has taken, and what has to wait until it is over. Waking comes last, since a
+/// coroutine that runs inline may destroy the channel.
 class ChannelCore::Section {
  public:
-  explicit Section(ChannelCore& channel) noexcept : channel_(channel) {
-    if (!channel.lock_.try_lock()) [[unlikely]] {
-      channel.lock_contended();
-    }
-    channel.turns_.store(channel.turns_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
-  }
+  explicit Section(ChannelCore& channel) noexcept : channel_(channel) {}
   Section(const Section&) = delete;
   Section& operator=(const Section&) = delete;
 
@@ -53,6 +48,13 @@ class ChannelCore::Section {
   Ring<Party> settled_;
   Ref<ChannelCore> kept_;
 };
+
+[[gnu::always_inline]] inline void ChannelCore::enter() noexcept {
+  if (!lock_.try_lock()) [[unlikely]] {
+    lock_contended();
+  }
+  turns_.store(turns_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+}
 
 // Each change of hands moves the lock, the cells and the waiters to another core, which costs more than several
 // operations. So if the channel is in constant use, stand aside for some microseconds and let that run go on.
@@ -120,7 +122,7 @@ inline ChannelCore::Progress ChannelCore::send_to_buffer(Party& sender, Section&
   return Progress::Settled;
 }
 
-[[gnu::flatten]] ChannelCore::Progress ChannelCore::send(Party& sender, bool may_wait) noexcept {
+[[gnu::flatten]] ChannelCore::Progress ChannelCore::send_locked(Party& sender, bool may_wait) noexcept {
   Section section(*this);
   if (closed_) return refuse(sender);
   for (Party* next = receivers_.front(); next != nullptr;) {
@@ -167,7 +169,7 @@ inline ChannelCore::Progress ChannelCore::receive_from_buffer(Party& receiver, S
   return Progress::Settled;
 }
 
-[[gnu::flatten]] ChannelCore::Progress ChannelCore::receive(Party& receiver, bool may_wait) noexcept {
+[[gnu::flatten]] ChannelCore::Progress ChannelCore::receive_locked(Party& receiver, bool may_wait) noexcept {
   Section section(*this);
   if (buffer_.size() != 0) return receive_from_buffer(receiver, section);
   if (cancelled_) return refuse(receiver);
@@ -184,6 +186,60 @@ inline ChannelCore::Progress ChannelCore::receive_from_buffer(Party& receiver, S
   if (closed_) return refuse(receiver);
   return may_wait ? enqueue(receivers_, receiver) : Progress::Nothing;
 }
+
+ChannelCore::Progress ChannelCore::send(Party& sender, bool may_wait) noexcept {
+  enter();
+  return send_locked(sender, may_wait);
+}
+
+ChannelCore::Progress ChannelCore::receive(Party& receiver, bool may_wait) noexcept {
+  enter();
+  return receive_locked(receiver, may_wait);
+}
+
+template <bool Sends>
+[[gnu::noinline]] bool ChannelCore::start_locked(Party& party) noexcept {
+  Wait& wait = *party.wait_;
+  return (Sends ? send_locked(party, true) : receive_locked(party, true)) == Progress::Queued && wait.suspend();
+}
+
+// With nothing buffered, no select and a move that cannot throw, a party either waits or meets the first of the other
+// side. Those two cases need no Claim and no Section.
+template <bool Sends>
+[[gnu::always_inline]] inline bool ChannelCore::start(Party& party) noexcept {
+  enter();
+  if (closed_ || buffer_.size() != 0) return start_locked<Sends>(party);
+  Ring<Party>& others = Sends ? receivers_ : senders_;
+  if (others.empty()) {
+    if (Sends && (capacity_.elements() != 0 || capacity_.overflow() != Overflow::Suspend)) {
+      return start_locked<Sends>(party);
+    }
+    Wait& wait = *party.wait_;
+    enqueue(Sends ? senders_ : receivers_, party);
+    lock_.unlock();
+    return wait.suspend();
+  }
+  Party& other = *others.front();
+  Party& sender = Sends ? party : other;
+  if (other.clause_ != nullptr || !type_.moves_without_throwing) [[unlikely]] {
+    return start_locked<Sends>(party);
+  }
+  type_.move_to_optional((Sends ? other : party).optional_, sender.element_);
+  party.status_ = other.status_ = Status::Met;
+  dequeue(others, other);
+  lock_.unlock();
+  other.wait_->resume();
+  return false;
+}
+
+template <bool Sends>
+bool Party::start(Wait& wait) noexcept {
+  wait_ = &wait;
+  return channel_->start<Sends>(*this);
+}
+
+template bool Party::start<true>(Wait& wait) noexcept;
+template bool Party::start<false>(Wait& wait) noexcept;
 
 bool ChannelCore::withdraw(Party& party) noexcept {
   const SpinGuard guard(lock_);
@@ -212,6 +268,7 @@ bool ChannelCore::withdraw(Party& party) noexcept {
 // One at a time: a party that runs inline may cancel one further on, and wait for it. None joins a closed channel.
 void ChannelCore::refuse_all(Ring<Party>& parties) noexcept {
   for (;;) {
+    enter();
     Section section(*this);
     Party* party = parties.front();
     if (party == nullptr) return;
@@ -234,6 +291,7 @@ bool ChannelCore::close(std::exception_ptr error) noexcept {
 void ChannelCore::cancel() noexcept {
   const Ref keep(this);
   {
+    enter();
     Section section(*this);
     closed_ = cancelled_ = true;
     section.drop_all();

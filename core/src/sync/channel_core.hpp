@@ -33,6 +33,9 @@ class ChannelCore final : public Shared {
 
   Progress send(Party& sender, bool may_wait) noexcept;
   Progress receive(Party& receiver, bool may_wait) noexcept;
+  /// Party::start(), for a party that is in no select.
+  template <bool Sends>
+  bool start(Party& party) noexcept;
   /// False if the party is not queued, or no longer.
   bool withdraw(Party& party) noexcept;
 
@@ -50,7 +53,12 @@ class ChannelCore final : public Shared {
   class Section;
   using Status = Party::Status;
 
+  void enter() noexcept;
   void lock_contended() noexcept;
+  template <bool Sends>
+  bool start_locked(Party& party) noexcept;
+  Progress send_locked(Party& sender, bool may_wait) noexcept;
+  Progress receive_locked(Party& receiver, bool may_wait) noexcept;
   Progress send_to_buffer(Party& sender, Section& section) noexcept;
   Progress receive_from_buffer(Party& receiver, Section& section) noexcept;
   Progress refuse(Party& party) noexcept;

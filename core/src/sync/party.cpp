@@ -13,11 +13,6 @@ Party::Status Party::poll() {
   return status_;
 }
 
-bool Party::start(Wait& wait) noexcept {
-  wait_ = &wait;
-  return (sends_ ? channel_->send(*this, true) : channel_->receive(*this, true)) == Progress::Queued;
-}
-
 void Party::enroll(Clause& clause) noexcept {
   clause_ = &clause;
   if ((sends_ ? channel_->send(*this, true) : channel_->receive(*this, true)) == Progress::Settled) wake();

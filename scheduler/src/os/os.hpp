@@ -30,9 +30,9 @@ const char* trusted_environment(const char* name) noexcept;
 /// Whether this is the thread that runs main(). False if the system does not say.
 bool is_main_thread() noexcept;
 
-/// `size` bytes from the system allocator, a little less than `alignment`, so that such blocks lie back to back with its
-/// headers between them. (libstdc++'s aligned operator new rounds the size up, which leaves every other span empty.)
-/// Throws std::bad_alloc.
+/// `size` bytes from the system allocator, a little less than `alignment`, so that such blocks lie back to back with
+/// its headers between them. (libstdc++'s aligned operator new rounds the size up, which leaves every other span
+/// empty.) Throws std::bad_alloc.
 void* allocate_aligned(std::size_t size, std::size_t alignment);
 void free_aligned(void* block, std::size_t alignment) noexcept;
 

@@ -50,7 +50,9 @@ void* allocate_aligned(std::size_t size, std::size_t alignment) {
   return ::operator new(size, std::align_val_t{alignment});
 }
 
-void free_aligned(void* block, std::size_t alignment) noexcept { ::operator delete(block, std::align_val_t{alignment}); }
+void free_aligned(void* block, std::size_t alignment) noexcept {
+  ::operator delete(block, std::align_val_t{alignment});
+}
 
 std::size_t usable_cpus() { return std::max(1U, std::thread::hardware_concurrency()); }
 

@@ -33,7 +33,7 @@ class Branch : public Strand {
   ~Branch() = default;
 
   /// Strand::end(), given whether the block ended well.
-  void end_as(bool well) noexcept { well && job_ == nullptr ? pass_on() : end_slow(); }
+  void end_as(bool well) noexcept { well&& job_ == nullptr ? pass_on() : end_slow(); }
 
  private:
   friend class Fork;
@@ -136,7 +136,7 @@ class Fork : public ScopeCall {
 
   JobCore* anchor_;
   std::atomic<std::size_t> pending_{0};  // Between the two, which would be copied as one vector and then stall a load.
-  CoroutineScheduler* pool_;  // Null if every branch is a job from the start.
+  CoroutineScheduler* pool_;             // Null if every branch is a job from the start.
 };
 
 }  // namespace weft::detail

@@ -30,7 +30,7 @@ struct Frame {
 };
 
 struct LoopState {
-  std::uintptr_t next = 0;       // A Frame to resume; or, with the low bit set, a Strand that has ended.
+  std::uintptr_t next = 0;              // A Frame to resume; or, with the low bit set, a Strand that has ended.
   const Elements* installed = nullptr;  // The elements whose thread-locals are installed.
   Coroutine* lingering = nullptr;  // Siblings that have completed in the worker's loop, and not yet left their parent.
   bool on_worker = false;

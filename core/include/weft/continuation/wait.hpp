@@ -21,6 +21,10 @@ struct WaitTarget {
 /// resume(), or withdraw() does. A taken Wait stays alive until resume(). See Decision for the rest.
 class Wait {
  public:
+  /// From the coroutine. True if it has suspended: it may already be running elsewhere, so touch nothing more.
+  /// False if it was resumed or withdrawn first, and goes on at once.
+  [[nodiscard]] bool suspend() noexcept;
+
   /// Lets the coroutine go on, on its dispatcher. Call it with no lock held: it may run the coroutine. The Wait may be
   /// gone when it returns.
   void resume(Placement placement = Placement::Woken) noexcept {
@@ -65,11 +69,7 @@ class Wait {
     coroutine.set_top(frame);
   }
 
-  /// True if the coroutine has suspended: it may already be running elsewhere, so touch nothing more.
-  /// False if it was resumed or withdrawn first, and goes on at once.
-  [[nodiscard]] bool suspend() noexcept;
-
-  /// The same, deaf to cancellation.
+  /// As suspend(), but deaf to cancellation.
   [[nodiscard]] bool suspend_uncancellable() noexcept {
     return coroutine_->decision_.suspend(false) == Decision<>::Verdict::Suspended;
   }

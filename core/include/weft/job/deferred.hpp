@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <exception>
+#include <optional>
 #include <source_location>
 #include <tuple>
 #include <type_traits>
@@ -50,6 +51,33 @@ class WEFT_MUST_AWAIT Await final : public Operation<T>, public ValueWait {
   }
 };
 
+/// `co_await deferred` for a plain value. One that is there already is just read: no Wait, and no reference taken.
+template <class X>
+  requires std::is_trivially_copy_constructible_v<typename std::remove_cvref_t<X>::DeferredValue>
+class Awaiter<X> {
+  using T = typename std::remove_cvref_t<X>::DeferredValue;
+
+ public:
+  explicit Awaiter(X&& deferred) noexcept : deferred_(std::forward<X>(deferred)) {}
+
+  bool await_ready() const { return deferred_.core().has_ended_well(); }
+
+  template <class Promise>
+  bool await_suspend(std::coroutine_handle<Promise> caller) {
+    return wait_.emplace(std::forward<X>(deferred_).share()).start(caller.promise());
+  }
+
+  T await_resume() {
+    if (wait_) return wait_->finish().value();
+    const std::conditional_t<std::is_lvalue_reference_v<X>, const Job&, Job> job = std::forward<X>(deferred_);
+    return static_cast<ResultJob<T>&>(job.core()).result.value();
+  }
+
+ private:
+  X&& deferred_;
+  std::optional<Await<T>> wait_;
+};
+
 }  // namespace detail
 
 /// A Job that is awaited for its value: `co_await deferred` starts it if it is lazy, and gives the value or throws the
@@ -59,13 +87,18 @@ class WEFT_MUST_AWAIT Await final : public Operation<T>, public ValueWait {
 template <class T = void>
 class Deferred : public Job {
  public:
+  /// For weft's own use.
+  using DeferredValue = T;
+
   Deferred() = default;
   /// For weft's own use.
   explicit Deferred(detail::Ref<detail::ResultJob<T>> job) noexcept : Job(std::move(job)) {}
 
   /// For weft's own use.
-  detail::Await<T> operation() const& { return detail::Await<T>(detail::Ref(&core())); }
-  detail::Await<T> operation() && { return core(), detail::Await<T>(std::move(core_)); }
+  detail::Await<T> operation() const& { return detail::Await<T>(share()); }
+  detail::Await<T> operation() && { return detail::Await<T>(std::move(*this).share()); }
+  detail::Ref<detail::JobCore> share() const& { return detail::Ref(&core()); }
+  detail::Ref<detail::JobCore> share() && { return core(), std::move(core_); }
 };
 
 /// A Deferred with no coroutine and no parent, which any thread completes by hand. The first completion or

@@ -96,6 +96,7 @@ class JobCore : public DispatchedContinuation, public RingNode<JobCore> {
   virtual bool is_coroutine() const noexcept { return false; }
 
   bool is_active() const noexcept { return !is(Unstarted | Cancelling | Completed); }
+  bool has_ended_well() const noexcept { return is(Completed) && !is_cancelled(); }
   /// Only after completion.
   Result<> outcome() const noexcept {
     return is_cancelled() ? Result<>::from_exception(failure_) : Result<>::success();
@@ -168,7 +169,7 @@ class JobCore : public DispatchedContinuation, public RingNode<JobCore> {
   void end_with_hooks() noexcept;
   void return_to_caller(bool in_loop) noexcept;
   void leave_in_loop() noexcept;
-  bool is_free_to_linger() const noexcept;
+  bool try_linger() noexcept;
   bool try_go_on_with_sibling() noexcept;
   void stop_lingering() noexcept final;
   void leave_and_complete_parent(JobCore* siblings) noexcept;

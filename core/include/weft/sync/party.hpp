@@ -90,7 +90,8 @@ class Party : public RingNode<Party> {
 
   /// Sends or receives if that needs no waiting. Throws if it fails.
   Status poll();
-  /// True if it has been queued: then `wait` is resumed, unless withdraw() returns true.
+  /// As Operation::start(), for a `wait` that is bound. If it is queued, `wait` is resumed unless it is withdrawn.
+  template <bool Sends>
   bool start(Wait& wait) noexcept;
   /// The same for a clause of a select.
   void enroll(Clause& clause) noexcept;
@@ -98,7 +99,9 @@ class Party : public RingNode<Party> {
 
   /// From now on it does not depend on the handle that it was made from.
   void keep_channel() noexcept {
-    if (!kept_) kept_ = Ref(owner_);
+    if (kept_) return;
+    owner_->retain();
+    kept_.fill(owner_);
   }
 
   WaitTarget target() const noexcept {
@@ -168,6 +171,7 @@ template <class T>
 class Sender : public Party {
  public:
   using Value = void;
+  static constexpr bool kSends = true;
 
   /// For poll().
   Sender(const ChannelRef& channel, T& element) : Party(channel, true, &own_) { offer(std::addressof(element), true); }
@@ -193,6 +197,7 @@ template <class T>
 class Receiver : public Party {
  public:
   using Value = std::optional<T>;
+  static constexpr bool kSends = false;
 
   /// For poll(), which puts the element in `destination`.
   Receiver(const ChannelRef& channel, std::optional<T>& destination) : Party(channel, false, &destination) {}
@@ -224,7 +229,7 @@ class WEFT_MUST_AWAIT Transfer final : public Operation<typename Side::Value>, W
 
   bool start(Frame& caller) {
     bind(caller);
-    return !waiter().is_cancelled() && side_.start(*this) && suspend();
+    return !waiter().is_cancelled() && side_.template start<Side::kSends>(*this);
   }
 
   Result<typename Side::Value> finish() { return side_.take(waiter()); }

@@ -20,11 +20,18 @@ struct PoolBin {
   std::size_t room = 0;  // How many more blocks it takes.
 };
 
-inline constexpr std::size_t kPoolBins = 256;
+// Up to 256 bytes, sizes go in steps of 8, and a block is aligned to 16 if its size is a multiple of that, as any
+// type's that needs it is. Larger blocks are whole cache lines: thieves carry them off, and one that shared a line with
+// a neighbour on another core would slow both for as long as they are reused.
+inline constexpr std::size_t kFineBins = 32;
+inline constexpr std::size_t kPoolBins = 60;  // Up to 2 KB.
 
-/// A block is aligned to 16 bytes if its size is a multiple of that, as any type's that needs it is. Else to 8.
-constexpr std::size_t pool_bin_of(std::size_t size) { return (size - 1) / 8; }
-constexpr std::size_t pool_block_size(std::size_t bin) { return (bin + 1) * 8; }
+constexpr std::size_t pool_bin_of(std::size_t size) {
+  return size <= kFineBins * 8 ? (size - 1) / 8 : kFineBins + ((size - 1 - (kFineBins * 8)) / 64);
+}
+constexpr std::size_t pool_block_size(std::size_t bin) {
+  return bin < kFineBins ? (bin + 1) * 8 : (kFineBins * 8) + ((bin - kFineBins + 1) * 64);
+}
 
 /// This thread's bins. Until it has its own, they are shared ones that are always empty and have no room.
 WEFT_THREAD_LOCAL extern PoolBin* pool_bins;
