@@ -1,5 +1,6 @@
 """weft beside its peers: who runs for each row, and what their figures say."""
 
+import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -17,8 +18,9 @@ from .rows import (
 )
 from .tables import Table, judged, number, spread, verdict
 
-# What no target rests on, or hardly varies, runs in one round of three.
+# Other peers and many workers run in one round of three. Memory hardly varies, so it is measured in the first alone.
 SOMETIMES = 3
+ONCE = sys.maxsize
 COUNTERS = {"wake_ups": "wake-ups", "steals": "steals", "failed_steals": "failed steals", "global_ops": "global-queue operations"}
 
 
@@ -36,7 +38,7 @@ def peers_of(row: Row, targets_only: bool) -> tuple[Peer, ...]:
 
 def entries(row: Row, workers: int, targets_only: bool) -> list[Entry]:
     key = row.figure.key
-    usual = SOMETIMES if row.figure == BYTES else 1
+    usual, seldom = (ONCE, ONCE) if row.figure == BYTES else (1, SOMETIMES)
     line_up = [Entry(peer_in(row, peer, workers), key, usual) for peer in row.rivals]
     line_up.append(Entry(weft_in(row, workers), key, usual))
     if targets_only:
@@ -44,8 +46,8 @@ def entries(row: Row, workers: int, targets_only: bool) -> list[Entry]:
     if row.fork_join:
         line_up.append(Entry(weft_in(row, 1), key))
     if row.scales:
-        line_up += [Entry(weft_in(row, many), key, SOMETIMES) for many in MANY_WORKERS]
-    return line_up + [Entry(peer_in(row, peer, workers), key, SOMETIMES) for peer in row.others]
+        line_up += [Entry(weft_in(row, many), key, seldom) for many in MANY_WORKERS]
+    return line_up + [Entry(peer_in(row, peer, workers), key, seldom) for peer in row.others]
 
 
 @dataclass(frozen=True)
