@@ -32,6 +32,9 @@ weft_warnings(weft-bench)
 if(WEFT_BUILD_TESTS)
   # One round of every row: each checks its own result.
   add_test(NAME bench.every_row COMMAND weft-bench --workers=2 --counters --benchmark_min_time=0.001)
+  add_test(NAME bench.short_rounds
+    COMMAND weft-bench --short_rounds --benchmark_filter=^call --benchmark_min_time=0.000000001)
+  set_tests_properties(bench.short_rounds PROPERTIES PASS_REGULAR_EXPRESSION " 200000\n")
   add_test(NAME bench.refuses_zero_workers COMMAND weft-bench --workers=0)
   set_tests_properties(bench.refuses_zero_workers PROPERTIES PASS_REGULAR_EXPRESSION "--workers needs a whole number")
 endif()

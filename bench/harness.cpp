@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 
+#include <algorithm>
 #include <fstream>
 #include <limits>
 #include <string>
@@ -10,6 +11,8 @@
 
 namespace bench {
 namespace {
+
+constexpr Count kShortRound = 200'000;
 
 bool failed = false;
 
@@ -51,7 +54,8 @@ bool any_check_failed() { return failed; }
 
 Row Row::per_operation(const char* name, Count operations, std::function<Count(Count)> round) {
   const auto body = [=](benchmark::State& state) {
-    while (state.KeepRunningBatch(operations) && check(state, round(operations), operations)) {
+    const Count count = wants_short_rounds() ? std::min(operations, kShortRound) : operations;
+    while (state.KeepRunningBatch(count) && check(state, round(count), count)) {
     }
   };
   add(name, body)->MeasureProcessCPUTime()->UseRealTime();

@@ -20,6 +20,8 @@ using Registration = decltype(benchmark::RegisterBenchmark("", std::declval<void
 std::size_t workers();
 /// Whether --counters was given.
 bool wants_counters();
+/// Whether --short_rounds was given.
+bool wants_short_rounds();
 /// The compiler's, and those of the peers that are built in.
 const std::string& versions();
 

@@ -14,14 +14,16 @@ namespace {
 constexpr std::size_t kMostWorkers = 1024;
 
 std::size_t worker_count = 0;
-bool counters = false;
+int counters = 0;
+int short_rounds = 0;
 
 void print_help() {
   std::puts(
-      "weft-bench [--workers=N] [--counters] [Google Benchmark's flags]\n\n"
-      "  --workers=N  CPU workers in the pool (default: the usable CPUs, at least 2)\n"
-      "  --counters   also report the pool's tasks, and for each million of them its wake-ups, steals,\n"
-      "               failed steals and global-queue operations\n");
+      "weft-bench [--workers=N] [--counters] [--short_rounds] [Google Benchmark's flags]\n\n"
+      "  --workers=N     CPU workers in the pool (default: the usable CPUs, at least 2)\n"
+      "  --counters      also report the pool's tasks, and for each million of them its wake-ups, steals,\n"
+      "                  failed steals and global-queue operations\n"
+      "  --short_rounds  at most 200,000 operations in a round, for slow tools such as callgrind\n");
   benchmark::PrintDefaultHelp();
 }
 
@@ -34,15 +36,13 @@ bool parse_workers(std::string_view text) {
 }
 
 bool parse_flags(int argc, char** argv) {
-  const std::array<option, 3> flags{
-      {{"workers", required_argument, nullptr, 'w'}, {"counters", no_argument, nullptr, 'c'}, {}}};
+  const std::array<option, 4> flags{{{"workers", required_argument, nullptr, 'w'},
+                                     {"counters", no_argument, &counters, 1},
+                                     {"short_rounds", no_argument, &short_rounds, 1},
+                                     {}}};
   // NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread exists yet.
   for (int flag = 0; (flag = getopt_long(argc, argv, "", flags.data(), nullptr)) != -1;) {
-    if (flag == 'c') {
-      counters = true;
-    } else if (flag != 'w' || !parse_workers(optarg)) {
-      return false;
-    }
+    if (flag != 0 && (flag != 'w' || !parse_workers(optarg))) return false;
   }
   if (optind < argc) std::fprintf(stderr, "weft-bench: unexpected argument %s\n", argv[optind]);
   return optind == argc;
@@ -52,7 +52,9 @@ bool parse_flags(int argc, char** argv) {
 
 std::size_t bench::workers() { return worker_count; }
 
-bool bench::wants_counters() { return counters; }
+bool bench::wants_counters() { return counters != 0; }
+
+bool bench::wants_short_rounds() { return short_rounds != 0; }
 
 int main(int argc, char** argv) {
   benchmark::Initialize(&argc, argv, print_help);

@@ -1,5 +1,11 @@
 # The logic of `tools/run compare`, with stand-ins for its programs. It involves no C++, so one preset is enough.
 find_program(WEFT_PYTHON python3)
 if(WEFT_PYTHON AND WEFT_BUILD_BENCH)
-  add_test(NAME compare.tool COMMAND "${WEFT_PYTHON}" -B "${CMAKE_CURRENT_SOURCE_DIR}/compare_test.py")
+  set(tests "${CMAKE_CURRENT_SOURCE_DIR}/compare_test.py")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${tests}")
+  file(STRINGS "${tests}" lines REGEX "^    def test_")
+  foreach(line IN LISTS lines)
+    string(REGEX MATCH "test_([a-z0-9_]+)" method "${line}")
+    add_test(NAME compare.${CMAKE_MATCH_1} COMMAND "${WEFT_PYTHON}" -B "${tests}" -k "*.${method}")
+  endforeach()
 endif()

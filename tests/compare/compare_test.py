@@ -14,6 +14,11 @@ HERE = Path(__file__).resolve().parent
 TOOLS = HERE.parents[1] / "tools"
 SVG = "{http://www.w3.org/2000/svg}"
 BEGIN, END = "<!-- tools/run compare: begin -->", "<!-- tools/run compare: end -->"
+WEFT_BENCH_ROWS = """
+    call suspend_inline suspend_cancellable suspend_race yield spawn_join fib fib_jobs skynet skynet_jobs nqueens
+    external_submit io_hop timeout cancel cancel_nothrow ping_pong channel_mpmc mutex tcp_round_trip parked wake trickle
+    asio_call asio_tcp_round_trip tbb_spawn_join tbb_fib tbb_skynet tbb_nqueens tbb_external_submit bare_throw bare_futex
+""".split()
 
 
 class CompareTest(unittest.TestCase):
@@ -190,7 +195,7 @@ class EarlierBuildTest(CompareTest):
         script = {"weft yield": [51], "earlier yield": [50], "weft wake": [1], "earlier wake": [1]}
         self.compare(script, "--against=earlier --instructions", 1)
         self.assert_line("yield instructions 51.0 50.0 1.020 REGRESSION")
-        self.assertEqual(self.log(), ["weft yield 1", "earlier yield 1"])
+        self.assertCountEqual(self.log(), ["weft yield 1", "earlier yield 1"])
 
 
 class FilesTest(CompareTest):
@@ -220,7 +225,9 @@ class FilesTest(CompareTest):
         self.assertIn("left out rows or peers", self.err)
         self.assertIn("stale", self.read("performance.md"))
 
-        (self.folder / "out/results.json").write_text(json.dumps(self.results() | {"whole": True}))
+        figures = [dict.fromkeys(("ns", "bytes_each", "p50_us", "p99_us", "cpu_us_each"), 10)]
+        script = {f"{program} {row}": figures for program in ("weft", "kotlin", "go", "tokio") for row in WEFT_BENCH_ROWS}
+        self.compare(script, "--rounds=1", 1)
         self.compare({}, "--publish=.", 0)
         self.assertEqual(self.read("performance.md"), f"above\n{BEGIN}\n\n{self.read('out/table.md')}\n{END}\nbelow\n")
         self.assertEqual(self.read("performance.svg"), self.read("out/chart.svg"))

@@ -51,7 +51,7 @@ class Session:
         self.options = options
         self.record = Record(command, options.workers, options.rounds)
         self.programs: dict[str, Program] = {}
-        self.referee = Referee(self.programs, options.rounds, options.seconds)
+        self.referee = Referee(self.programs, options.rounds, options.seconds, side_by_side=options.instructions)
         self.samples = self.referee.samples
 
     def path_of(self, name: str) -> str:
@@ -92,7 +92,7 @@ class Session:
         except KeyboardInterrupt:
             self.samples.failures.append("the run was interrupted")
         self.record.seconds = round(time.monotonic() - start)
-        self.record.other_load = round(other_load.share(), 3)
+        self.record.other_load = 0 if self.options.instructions else round(other_load.share(), 3)
         self.record.versions = {name: program.version for name, program in self.programs.items() if program.version}
 
     def report(self, results: Sequence[Outcome | Change], tables: list[Table], bad_news: str, drawing: str = "") -> int:
@@ -137,7 +137,10 @@ class Session:
     def against_earlier(self) -> int:
         workers, tolerance, against = self.options.workers, self.options.tolerance, self.options.against
         earlier = self.add_weft_bench("earlier", os.path.abspath(against) if os.path.isfile(against) else build("weft", against))
-        lines = versus_earlier.lines_for(self.add_weft_bench("weft", self.path_of("weft")).rows, self.options.instructions)
+        weft = self.add_weft_bench("weft", self.path_of("weft"))
+        if isinstance(weft, Callgrind) and isinstance(earlier, Callgrind) and weft.can_shorten and earlier.can_shorten:
+            weft.flags = earlier.flags = ["--short_rounds"]
+        lines = versus_earlier.lines_for(weft.rows, self.options.instructions)
         names = chosen([line.name for line in lines], self.options.rows)
         for line in lines:
             if line.name in names and not earlier.has(line.row):

@@ -4,6 +4,7 @@ import shutil
 import statistics
 import sys
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -76,29 +77,36 @@ class Referee:
     programs: dict[str, Program]
     rounds: int
     seconds: float
+    side_by_side: bool  # A round's turns run at once. For counts, which load does not change.
     samples: Samples = field(default_factory=Samples)
 
     def run_heat(self, title: str, entries: Sequence[Entry]) -> None:
-        """Each round runs the entries one after another, and the next round runs them in reverse.
-
-        An entry that fails is named, loses its figures and runs no more. The others go on.
-        """
+        """Each round runs the entries one after another, and the next round runs them in reverse."""
         line_up: dict[Contender, list[Entry]] = {}
         for entry in sorted(entries, key=lambda entry: entry.every):
             line_up.setdefault(entry.contender, []).append(entry)
+
+        def play(number: int, contender: Contender) -> None:
+            """An entry that fails is named, loses its figures and runs no more. The others go on."""
+            show_progress(f"{title}: round {number + 1} of {self.rounds}, {describe(contender)}", lasting=False)
+            try:
+                self.take_turn(contender, number, [entry.needs for entry in line_up[contender]])
+            except ProgramError as error:
+                del line_up[contender]
+                self.samples.turns.pop(contender, None)
+                complaint = f"{describe(contender)} failed: {error}"
+                self.samples.failures.append(complaint)
+                show_progress(complaint)
+
         try:
-            for number in range(self.rounds):
-                for contender in list(line_up)[:: -1 if number % 2 else 1]:
-                    if number % line_up[contender][0].every != 0:
-                        continue
-                    show_progress(f"{title}: round {number + 1} of {self.rounds}, {describe(contender)}", lasting=False)
-                    try:
-                        self.take_turn(contender, number, [entry.needs for entry in line_up[contender]])
-                    except ProgramError as error:
-                        del line_up[contender]
-                        self.samples.turns.pop(contender, None)
-                        self.samples.failures.append(f"{describe(contender)} failed: {error}")
-                        show_progress(self.samples.failures[-1])
+            with ThreadPoolExecutor() as threads:
+                for number in range(self.rounds):
+                    due = [contender for contender, own in line_up.items() if number % own[0].every == 0]
+                    if self.side_by_side:
+                        list(threads.map(play, [number] * len(due), due))
+                    else:
+                        for contender in reversed(due) if number % 2 else due:
+                            play(number, contender)
         finally:
             for program in self.programs.values():
                 program.rest()

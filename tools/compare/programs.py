@@ -124,6 +124,7 @@ class Callgrind(WeftBench):
         self.command += [f"--callgrind-out-file={self.counts.name}", path]
         run([*self.command, "--benchmark_list_tests=true"], timeout)
         self.start_up = self.instructions()
+        self.can_shorten = run([path, "--short_rounds", "--benchmark_list_tests=true"], timeout).returncode == 0
 
     def measure(self, turn: Turn) -> Figures:
         operations = self.run_row(Turn(turn.row, turn.workers, 1e-9, warm_up=False), self.command).get("iterations")

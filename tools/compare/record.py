@@ -94,12 +94,12 @@ class Record:
     versions: dict[str, str] = field(default_factory=dict)
     skipped: dict[str, str] = field(default_factory=dict)  # Names, and why.
     seconds: int = 0
-    other_load: float = 0  # The share of the CPUs that other programs used meanwhile.
+    other_load: float = 0  # The share of the CPUs that other programs used while times were measured.
     whole: bool = False  # Every row ran to its end, with every peer.
 
     def conditions(self) -> str:
         text = f"Rounds: {self.rounds}. Workers: {self.workers}. Machine: {self.hardware}, {self.hardware.system}."
-        text += f" Versions: {'; '.join(self.versions.values()) or 'unknown'}."
+        text += f" Versions: {'; '.join(dict.fromkeys(self.versions.values())) or 'unknown'}."
         if self.other_load >= NOTABLE_LOAD:
             text += f" Other programs used {self.other_load:.0%} of the CPUs meanwhile, so times are unreliable."
         return text + (f" Skipped: {', '.join(self.skipped)}." if self.skipped else "")
