@@ -1,7 +1,6 @@
 // What every coroutine is waiting for, in any build and with nothing to switch on. See docs/debugging.md.
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <iosfwd>
 #include <memory>

@@ -1,12 +1,11 @@
 // What a pool can say about itself.
 #pragma once
 
-#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <iosfwd>
 #include <string>
-#include <weft/scheduler/compiler.hpp>
+#include <weft/scheduler/duration.hpp>
 
 namespace weft {
 
