@@ -37,6 +37,12 @@ endif()
 weft_pkg_config(weft DESCRIPTION "${PROJECT_DESCRIPTION}" CFLAGS "${weft_cflags}" LIBS "${weft_libs}")
 weft_pkg_config(weft-test DESCRIPTION "Tests of weft's coroutines in virtual time"
   REQUIRES "weft = ${PROJECT_VERSION}" LIBS "-L\${libdir} -lweft_test")
+weft_pkg_config(weft-asio DESCRIPTION "weft's adapter for Asio and Boost.Asio"
+  REQUIRES "weft = ${PROJECT_VERSION}" LIBS "-L\${libdir} -lweft_asio")
+if(TARGET weft_glib)
+  weft_pkg_config(weft-glib DESCRIPTION "weft's main dispatcher on GLib"
+    REQUIRES "weft = ${PROJECT_VERSION} glib-2.0" LIBS "-L\${libdir} -lweft_glib")
+endif()
 
 install(DIRECTORY tools/gdb DESTINATION "${CMAKE_INSTALL_DATADIR}/weft" PATTERN __pycache__ EXCLUDE)
 
