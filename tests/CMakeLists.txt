@@ -8,6 +8,15 @@ set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 # To GCC an included source is a header, so it warns of each coroutine frame there that holds a file's own type.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 
+# exception_counts.cpp says why. Every build compiles it, so that the lint sees it.
+add_library(weft_exception_counts STATIC unit/support/exception_counts.cpp)
+weft_warnings(weft_exception_counts)
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
+  target_link_options(weft_exception_counts INTERFACE
+    "LINKER:--wrap=__cxa_end_catch,--wrap=_ZNSt15__exception_ptr13exception_ptr10_M_releaseEv,-u,__wrap___cxa_end_catch")
+  link_libraries(weft_exception_counts)
+endif()
+
 # weft_gtest(<target> <source>...): a GoogleTest program, each of whose tests is a CTest test.
 # Its sources can include "support/...".
 function(weft_gtest target)

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 #include <utility>
 #include <weft/scheduler/object_pool.hpp>
@@ -11,7 +12,8 @@ extern "C" [[gnu::weak]] void __asan_init();
 namespace weft::detail {
 namespace {
 
-std::size_t magazine_blocks(std::size_t bin) { return kSlabSpan / pool_block_size(bin); }
+// Enough, even of large frames, for one path down a tree with a wide fan-out.
+std::size_t magazine_blocks(std::size_t bin) { return std::max<std::size_t>(kSlabSpan / pool_block_size(bin), 64); }
 
 bool is_pooled(std::size_t bin) { return bin < kPoolBins && __asan_init == nullptr; }
 
@@ -61,9 +63,13 @@ void* pool_allocate_slow(std::size_t size) {
   if (!is_pooled(bin)) return ::operator new(size);
   ThreadCache* cache = open_cache();
   FreeBlock* blocks = cache != nullptr ? std::exchange(cache->spares[bin], nullptr) : nullptr;
-  if (blocks == nullptr) blocks = take_blocks(bin);
+  std::size_t room = 1;
+  if (blocks == nullptr) {
+    blocks = take_blocks(bin);
+    room += magazine_blocks(bin) - (kSlabSpan / pool_block_size(bin));
+  }
   if (cache != nullptr) {
-    cache->bins[bin] = {.head = blocks->next, .room = 1};
+    cache->bins[bin] = {.head = blocks->next, .room = room};
   } else {
     return_blocks(bin, blocks->next);
   }

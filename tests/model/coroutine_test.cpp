@@ -1,4 +1,5 @@
 // Real coroutines: the decision of a callback's wait and of with_context, and a job's attach, cancel and complete.
+#include <array>
 #include <stdexcept>
 #include <weft/builders/await_all.hpp>
 #include <weft/builders/scopes.hpp>
@@ -231,13 +232,55 @@ class AwaitOrCancel : public ScopeModel {
   Job to_cancel_ = to_start_;
 };
 
-/// await_all() on a real pool of two, whose branches become jobs only when one suspends, fails or is cancelled.
-class ForkJoin : public ScopeModel {
+/// One coroutine on a real pool of two, which another thread may cancel.
+class OnTwoWorkers : public ScopeModel {
   struct OnPool final : weft::DispatcherBase {
     explicit OnPool(weft::CoroutineScheduler& pool) { set_cpu_pool(&pool); }
     void dispatch(weft::DispatchedTask& task) override { cpu_pool()->dispatch(task); }
   };
 
+  virtual Task<> count() = 0;
+
+  void thread(unsigned index) override {
+    if (index != 0) return;
+    const Job job = scope_.launch(weft::make_dispatcher<OnPool>(pool_), count());
+    job.on_completion([this](const weft::Outcome& /*outcome*/) { ended_.open(); });
+    if (cancels_) job.cancel();
+    ended_.wait();
+    pool_.shutdown();
+  }
+
+  weft::CoroutineScheduler pool_{{.core_threads = 2, .max_threads = 2, .keep_alive = weft::Duration::forever()}};
+  Latch ended_;
+
+ protected:
+  const bool cancels_ = choose(2) == 0;
+};
+
+/// Children that a worker runs in a row, that leave their parent together, and that return straight to it.
+class Siblings : public OnTwoWorkers {
+  Task<int> child(unsigned index) {
+    if (choose(4) == 0) co_await weft::yield();
+    ran_[index].write(true);
+    co_return 1;
+  }
+
+  Task<> count() override {
+    const auto first = co_await weft::attempt(weft::coroutine_scope([this](Scope& scope) -> Task<int> {
+      const weft::Deferred<int> awaited = scope.async(child(0));
+      for (unsigned index = 1; index < ran_.size(); ++index) scope.launch(child(index));
+      if (choose(2) == 0) co_return 1;
+      co_return co_await awaited;
+    }));
+    require(first.ok() ? first.value() == 1 : cancels_, "the result is wrong");
+    for (Plain<bool>& ran : ran_) require(ran.read() || !first.ok(), "a scope ended before its child");
+  }
+
+  std::array<Plain<bool>, 4> ran_;
+};
+
+/// await_all(), whose branches become jobs only when one suspends, fails or is cancelled.
+class ForkJoin : public OnTwoWorkers {
   Task<int> count_leaves(int depth) {
     if (depth == 0) {
       const unsigned deed = choose(8);
@@ -252,25 +295,13 @@ class ForkJoin : public ScopeModel {
     co_return left + right;
   }
 
-  Task<> count() {
+  Task<> count() override {
     auto leaves = co_await weft::attempt(count_leaves(2));
     require(leaves.is_failure() == failed_, "a failure vanished");
     require(leaves.ok() ? leaves.value() == 4 : failed_ || cancels_, "the result is wrong");
   }
 
-  void thread(unsigned index) override {
-    if (index != 0) return;
-    const Job job = scope_.launch(weft::make_dispatcher<OnPool>(pool_), count());
-    job.on_completion([this](const weft::Outcome& /*outcome*/) { ended_.open(); });
-    if (cancels_) job.cancel();
-    ended_.wait();
-    pool_.shutdown();
-  }
-
-  weft::CoroutineScheduler pool_{{.core_threads = 2, .max_threads = 2, .keep_alive = weft::Duration::forever()}};
-  const bool cancels_ = choose(2) == 0;
   bool failed_ = false;
-  Latch ended_;
 };
 
 const Search kSearch = Search::random(20'000);
@@ -323,6 +354,12 @@ TEST(Job, CatchesMissingChecks) {
 TEST(Job, CatchesWeakenedOrders) {
   expect_caught<AttachOrComplete>(kSearch, "job_state_is_relaxed", "DATA RACE");
   expect_caught<AwaitOrCancel>(kSearch, "job_release_is_relaxed", "DATA RACE");
+}
+
+TEST(Siblings, AllLeaveBeforeTheirParentEnds) { expect_holds<Siblings>(kSearch); }
+
+TEST(Siblings, CatchesOnesThatLingerForEver) {
+  expect_caught<Siblings>(kSearch, "lingerers_never_leave", "DEADLOCK|never ended");
 }
 
 TEST(ForkJoin, GivesTheValuesOrTheFailure) { expect_holds<ForkJoin>(kSearch); }

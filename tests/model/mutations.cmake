@@ -61,3 +61,6 @@ mutate(seal_ignores_children ${file} "!= BodyDone || " "!children_.empty()" fals
 
 set(file core/src/builders/fork.cpp)
 mutate(arrival_is_relaxed ${file} "pending_.fetch_sub(count, " ${acq_rel} ${relaxed})
+
+set(file core/include/weft/continuation/resume_loop.hpp)
+mutate(lingerers_never_leave ${file} "  if (" "loop_state.lingering != nullptr" false)

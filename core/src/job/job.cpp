@@ -46,8 +46,7 @@ bool ValueWait::withdraw() noexcept {
 
 std::exception_ptr ValueWait::error() noexcept {
   if (withdrawn_ && !failed_when_withdrawn_) return nullptr;
-  job_->update(JobCore::Observed);
-  return job_->settled_failure();
+  return job_->observe_failure();
 }
 
 }  // namespace detail
@@ -63,6 +62,7 @@ CompletionHandle Job::on_completion(std::function<void(const Outcome&)> handler)
   if (!handler) throw std::invalid_argument("weft: on_completion was given an empty function");
   CompletionHandle handle;
   handle.job_ = detail::Ref(&core());
+  core_->update(detail::JobCore::HasHandlers);
   auto* hook = new detail::CompletionHandler(std::move(handler));
   handle.handler_ = detail::Ref<detail::Shared>(hook);
   if (!core_->add_hook(*hook)) hook->job_ended(*handle.job_);

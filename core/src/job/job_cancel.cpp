@@ -115,4 +115,11 @@ std::exception_ptr JobCore::settled_failure() const noexcept {
   return is(Sealed | FailedFirst) ? failure_ : nullptr;
 }
 
+std::exception_ptr JobCore::observe_failure() noexcept {
+  const SpinGuard guard(lock_);
+  set_state(state() | Observed);
+  if (is(Completed) && !is(HasHandlers) && has_one_handle()) return std::exchange(failure_, nullptr);
+  return is(Sealed | FailedFirst) ? failure_ : nullptr;
+}
+
 }  // namespace weft::detail

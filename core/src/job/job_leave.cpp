@@ -103,8 +103,8 @@ const void* JobCore::family() const noexcept {
 }
 
 bool JobCore::try_linger() noexcept {
-  return family() != nullptr && !failure_ && !VirtualClock::may_exist() && current_observers() == 0 &&
-         try_go_on_with_sibling();
+  return family() != nullptr && !is(FailedFirst | Unanswered) && !VirtualClock::may_exist() &&
+         current_observers() == 0 && try_go_on_with_sibling();
 }
 
 void JobCore::leave_in_loop() noexcept {

@@ -6,6 +6,7 @@ weft_gtest(core_test
   harness.cpp
   job_test.cpp
   lifetimes_test.cpp
+  on_workers_test.cpp
   pool_test.cpp
   scopes_test.cpp
   task_test.cpp

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <random>
 #include <set>
 #include <thread>
 
@@ -40,7 +41,7 @@ TEST(ObjectPool, StaysBoundedWhenOneThreadAllocatesAndAnotherFrees) {
   const auto before = live_allocations();
   std::thread([&] { std::ranges::generate(blocks, [] { return pool_allocate(kSize); }); }).join();
   for (void* block : blocks) pool_free(block, kSize);
-  EXPECT_LT(live_allocations() - before, 5000);  // Half a megabyte.
+  EXPECT_LT(live_allocations() - before, 70);  // Slabs: a megabyte, of ten.
 }
 
 TEST(ObjectPool, ReturnsBlocksFromTheFreeingThreadToTheAllocatingOne) {
@@ -57,13 +58,40 @@ TEST(ObjectPool, ReturnsBlocksFromTheFreeingThreadToTheAllocatingOne) {
     return allocations() - before;
   };
   round_trips(5);
-  EXPECT_LT(round_trips(50), 1000);  // Of 50,000.
+  EXPECT_LT(round_trips(50), 5);  // Slabs, of the 300 that so many blocks fill.
 }
 
-TEST(ObjectPool, FreesAThreadsBlocksWhenItEnds) {
+TEST(ObjectPool, TakesBackAThreadsBlocksWhenItEnds) {
   const auto before = live_allocations();
-  std::thread([] { pool_free(pool_allocate(kSize), kSize); }).join();
-  EXPECT_LE(live_allocations(), before);
+  for (int i = 0; i < 200; ++i) std::thread([] { pool_free(pool_allocate(kSize), kSize); }).join();
+  EXPECT_LE(live_allocations() - before, 1);
+}
+
+TEST(ObjectPool, GivesAlignedBlocksThatNeverOverlapInWhateverOrderTheyComeAndGo) {
+  struct Held {
+    unsigned char* bytes;
+    std::size_t size;
+    unsigned char fill;
+  };
+  std::minstd_rand random(7);
+  std::vector<Held> held;
+  const auto free_one = [&] {
+    std::swap(held[random() % held.size()], held.back());
+    const Held last = held.back();
+    held.pop_back();
+    EXPECT_TRUE(std::all_of(last.bytes, last.bytes + last.size, [&](unsigned char byte) { return byte == last.fill; }));
+    pool_free(last.bytes, last.size);
+  };
+  for (int step = 0; step < 30'000; ++step) {
+    const std::size_t size = 1 + (random() % (step % 2 == 0 ? 300 : 2100));
+    held.push_back({static_cast<unsigned char*>(pool_allocate(size)), size, static_cast<unsigned char>(step)});
+    ASSERT_EQ(reinterpret_cast<std::uintptr_t>(held.back().bytes) % (size % 16 == 0 ? 16 : 8), 0U) << size;
+    std::memset(held.back().bytes, held.back().fill, size);
+    if (step % 10'000 == 9'999) {
+      while (held.size() > 100) free_one();
+    }
+  }
+  while (!held.empty()) free_one();
 }
 
 TEST(GlobalQueue, KeepsTasksInItsOverflowListWhenItCannotAllocate) {

@@ -52,8 +52,8 @@ class Crowd {
   template <class Step>
   Task<> keep_running(std::size_t index, Step step) {
     Member member(*this, index);
+    bool more = true;
     co_await coroutine_scope([&](Scope& scope) -> Task<> {
-      bool more = true;
       while (more) {
         const Job job = scope.launch([&](Scope& own) -> Task<> {
           while (more && own.is_active()) {

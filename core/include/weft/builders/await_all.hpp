@@ -94,11 +94,16 @@ struct PoolAllocator {
 
   static constexpr bool kPooled = alignof(T) <= __STDCPP_DEFAULT_NEW_ALIGNMENT__;
 
+  // Whole cache lines, which the pool then aligns as such: a fork's branches are written all the time.
+  static constexpr std::size_t bytes(std::size_t count) {
+    return ((count * sizeof(T)) + kCacheLine - 1) & ~(kCacheLine - 1);
+  }
+
   T* allocate(std::size_t count) {
-    return kPooled ? static_cast<T*>(pool_allocate(count * sizeof(T))) : std::allocator<T>().allocate(count);
+    return kPooled ? static_cast<T*>(pool_allocate(bytes(count))) : std::allocator<T>().allocate(count);
   }
   void deallocate(T* items, std::size_t count) noexcept {
-    kPooled ? pool_free(items, count * sizeof(T)) : std::allocator<T>().deallocate(items, count);
+    kPooled ? pool_free(items, bytes(count)) : std::allocator<T>().deallocate(items, count);
   }
   friend bool operator==(PoolAllocator, PoolAllocator) = default;
 };

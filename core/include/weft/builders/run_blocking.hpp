@@ -13,8 +13,7 @@ BlockValue<B> run_root(const Context& context, B block, std::source_location sit
   const auto job = global_scope().async(context, Start::Lazy, std::move(block), site);
   wait_for(job.core());
   auto& core = static_cast<ResultJob<BlockValue<B>>&>(job.core());
-  core.update(JobCore::Observed);
-  core.outcome().rethrow();
+  if (core.is_cancelled()) Result<>::from_exception(core.observe_failure()).rethrow();
   return std::exchange(core.result, {}).value();
 }
 

@@ -46,6 +46,8 @@ struct StateBits {
     ForkHasJobs = 1U << 27,    ///< Some other branch has become one.
     ForkCancelled = 1U << 28,  ///< cancel_children() was called.
     Forked = 1U << 29,         ///< It is itself a fork's group, if Scoped, or else a branch. Constant.
+
+    HasHandlers = 1U << 30,  ///< on_completion() has been called, so its outcome may be read with no handle.
   };
 };
 

@@ -67,7 +67,7 @@ class Awaiter<X> {
     return wait_.emplace(std::forward<X>(deferred_).share()).start(caller.promise());
   }
 
-  T await_resume() {
+  [[gnu::always_inline]] T await_resume() {
     if (wait_) return wait_->finish().value();
     const std::conditional_t<std::is_lvalue_reference_v<X>, const Job&, Job> job = std::forward<X>(deferred_);
     return static_cast<ResultJob<T>&>(job.core()).result.value();

@@ -103,6 +103,9 @@ class JobCore : public DispatchedContinuation, public RingNode<JobCore> {
   }
   /// The failure that the job is ending with, as far as that is settled; else null.
   std::exception_ptr settled_failure() const noexcept;
+  /// The same for an awaiter, which holds a handle and is about to throw it. The last to be able to ask takes it along,
+  /// so that the exception is destroyed where it is caught, and not by whichever thread lets go of the job last.
+  std::exception_ptr observe_failure() noexcept;
 
   /// Changes bits under the lock, and returns the state before.
   std::uint32_t update(std::uint32_t set, std::uint32_t clear = 0) noexcept;

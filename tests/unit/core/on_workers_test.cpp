@@ -1,0 +1,149 @@
+// What must stay true when a worker goes straight from one job to the next, and when threads share a failure.
+#include <memory>
+
+#include "harness.hpp"
+
+namespace weft {
+namespace {
+
+using namespace support;
+
+/// With one worker, the newest child runs first, and its siblings after it in a row.
+class OneWorker : public testing::Test {
+ protected:
+  Pool pool_{{.core_threads = 1}};
+  Log log_;
+};
+
+TEST_F(OneWorker, AScopeEndsWhenTheSiblingThatRanNextEndsLater) {
+  const CompletableDeferred<> gate;
+  Latch waiting;
+  const std::jthread opener([&] {
+    waiting.wait();
+    gate.complete();
+  });
+  run(pool_.cpu(), [&](Scope& scope) -> Task<> {
+    scope.launch([&]() -> Task<> {
+      waiting.count_down();
+      co_await gate;
+      log_.add("waited");
+    });
+    scope.launch([&] { log_.add("at once"); });
+    co_return;
+  });
+  EXPECT_EQ(log_.lines(), (Lines{"at once", "waited"}));
+}
+
+TEST_F(OneWorker, AChildSeesThatTheSiblingBeforeItHasCompletedAndDroppedItsValue) {
+  std::weak_ptr<int> value;
+  Job plain;
+  run(pool_.cpu(), [&](Scope& scope) -> Task<> {
+    scope.launch([&] {
+      EXPECT_TRUE(plain.is_completed());
+      EXPECT_TRUE(value.expired());
+      EXPECT_EQ(scope.job().children().size(), 1U);
+      log_.add("last");
+    });
+    plain = scope.launch([&] { log_.add("plain"); });
+    scope.async([&] {
+      log_.add("with a value");
+      auto made = std::make_shared<int>();
+      value = made;
+      return made;
+    });
+    co_return;
+  });
+  EXPECT_EQ(log_.lines(), (Lines{"with a value", "plain", "last"}));
+}
+
+TEST_F(OneWorker, ASiblingsFailureEndsTheScopeAndSkipsTheRest) {
+  const Body body = [&](Scope& scope) -> Task<> {
+    scope.launch([&] { log_.add("too late"); });
+    scope.launch(fail());
+    scope.launch([&] { log_.add("first"); });
+    co_return;
+  };
+  EXPECT_THROW(run(pool_.cpu(), body), Boom);
+  EXPECT_EQ(log_.lines(), Lines{"first"});
+}
+
+TEST_F(OneWorker, AChildOnAnotherDispatcherIsNotRunAsASibling) {
+  std::atomic<int> dispatches{0};
+  run(pool_.cpu(), [&](Scope& scope) -> Task<> {
+    scope.launch(make_dispatcher<Counting>(pool_.cpu(), dispatches), yield());
+    scope.launch([] {});
+    co_return;
+  });
+  EXPECT_EQ(dispatches, 2);
+}
+
+TEST(AwaitingAChild, EndsOnCancellationWhileTheChildStillHoldsItsThread) {
+  Pool pool{{.core_threads = 2}};
+  Latch parent_went_on;
+  Log log;
+  const Body body = [&](Scope& scope) -> Task<> {
+    const auto child = scope.async([&] {
+      scope.cancel();
+      parent_went_on.wait();
+      log.add("child ended");
+      return 1;
+    });
+    log.add(ending(co_await attempt(child)));
+    parent_went_on.count_down();
+  };
+  EXPECT_THROW(run(pool.cpu(), body), Cancelled);
+  EXPECT_EQ(log.lines(), (Lines{"cancelled", "child ended"}));
+}
+
+TEST(AwaitingAChild, ThatHasEndedConsumesOnlyAnRvalueHandle) {
+  run([](Scope& scope) -> Task<> {
+    Deferred<int> child = scope.async(Start::Undispatched, give(7));
+    const int copied = co_await child;
+    EXPECT_TRUE(child);
+    const int moved = co_await std::move(child);
+    EXPECT_FALSE(child);  // NOLINT(bugprone-use-after-move)
+    EXPECT_EQ(copied + moved, 14);
+  });
+}
+
+/// Its `life` ends with the last copy of it.
+struct MortalFailure {
+  std::shared_ptr<int> life;
+};
+
+TEST(AFailureFromAWorker, IsGoneWhenItsOnlyCatcherIsDone) {
+  for (int round = 0; round < 300; ++round) {
+    std::weak_ptr<int> life;
+    const auto thrower = [&] {
+      auto made = std::make_shared<int>();
+      life = made;
+      throw MortalFailure{std::move(made)};
+    };
+    EXPECT_THROW(run_blocking(Dispatchers::Default, thrower), MortalFailure);
+    ASSERT_TRUE(life.expired()) << "from run_blocking, round " << round;
+
+    run([&](Scope&) -> Task<> {
+      EXPECT_FALSE(co_await attempt(global_scope().async(thrower)));
+      EXPECT_TRUE(life.expired()) << "from a Deferred, round " << round;
+    });
+  }
+}
+
+// Only libstdc++'s count of the exception orders the read before the destruction: see support/exception_counts.cpp.
+TEST(AFailureFromAWorker, MayBeReadByACatcherWhileAnotherThreadStillHoldsIt) {
+  std::exception_ptr failure = std::make_exception_ptr(Boom("shared"));
+  std::atomic<bool> caught{false};
+  const std::jthread holder([&caught, held = failure]() mutable {
+    while (!caught.load(std::memory_order_relaxed)) std::this_thread::yield();  // Relaxed, so as to order nothing.
+    held = nullptr;
+  });
+  try {
+    std::rethrow_exception(std::exchange(failure, nullptr));
+  } catch (const Boom& boom) {
+    EXPECT_STREQ(boom.what(), "shared");
+  }
+  caught.store(true, std::memory_order_relaxed);
+}
+
+}  // namespace
+}  // namespace weft
