@@ -205,9 +205,9 @@ TEST_F(Dump, AsJsonHasEveryField) {
   const auto guard = mutex.try_lock();
   std::source_location site;
   const auto lock = [&]() -> Task<> {
- site = std::source_location::current();
- const MutexGuard second = co_await mutex.lock();
-};
+    site = std::source_location::current();
+    const MutexGuard second = co_await mutex.lock();
+  };
   const Job job = start(Name("locker"), lock);
   start({}, job.join());
 
