@@ -11,14 +11,13 @@ set(CPACK_PACKAGE_DESCRIPTION "A job tree with cancellation and supervision, on 
 Static libraries and headers, for GCC ${WEFT_MIN_GCC} or later and Clang ${WEFT_MIN_CLANG} or later.")
 set(CPACK_RESOURCE_FILE_LICENSE "${PROJECT_SOURCE_DIR}/LICENSE")
 string(TOLOWER "weft-${PROJECT_VERSION}-${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR}" CPACK_PACKAGE_FILE_NAME)
-# Whatever the packager's umask.
-set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
-  OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
 
 set(CPACK_DEBIAN_PACKAGE_NAME libweft-dev)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "libc6-dev, libstdc++-dev")
+# For the adapters, the gdb script and weft-lint.
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libasio-dev, libglib2.0-dev, gdb, python3, clang-tools-19")
 # cpack would write the building machine's.
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
   set(CPACK_DEBIAN_PACKAGE_ARCHITECTURE arm64)

@@ -4,6 +4,10 @@
 add_library(weft_package_program OBJECT EXCLUDE_FROM_ALL consumer/main.cpp plugin/plugin.cpp)
 add_library(weft_package_loader OBJECT EXCLUDE_FROM_ALL plugin/loader.cpp)
 target_link_libraries(weft_package_program PRIVATE weft::test)
+if(TARGET weft::glib AND TARGET weft_found_asio)
+  add_library(weft_package_adapters OBJECT EXCLUDE_FROM_ALL adapters/main.cpp)
+  target_link_libraries(weft_package_adapters PRIVATE weft::asio weft::glib weft_found_asio)
+endif()
 
 # A sanitized libweft.a does not link into an ordinary program.
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=" OR NOT WEFT_INSTALL OR NOT PROJECT_IS_TOP_LEVEL)
@@ -38,3 +42,7 @@ weft_package_test(fetch_content git)
 weft_package_test(tarball)
 weft_package_test(deb dpkg-deb)
 weft_package_test(shared_library)
+weft_package_test(light_headers)
+if(TARGET weft_package_adapters)
+  weft_package_test(adapters pkg-config)
+endif()

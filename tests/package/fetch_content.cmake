@@ -24,6 +24,11 @@ build(parent "-DURL=file://${repository}" -DWEFT_DYNAMIC_TLS=ON
 expect("${consumer_output}" "${work}/bin/consumer")
 expect("55" "${work}/bin/loader" "${work}/bin/libplugin.so")
 
+file(GLOB_RECURSE unused "${work}/build/libweft_asio.a" "${work}/build/libweft_glib.a")
+if(unused)
+  message(FATAL_ERROR "The parent built what it does not link: ${unused}")
+endif()
+
 file(READ "${work}/build/inherited_options.txt" options)
 string(REPLACE -pthread "" options "${options}")
 if(NOT options STREQUAL "")
