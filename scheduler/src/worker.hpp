@@ -141,6 +141,12 @@ class Worker {
   /// The most tasks that one visit takes from the global queue. From a victim, it is four times as many.
   static constexpr std::size_t kBatch = 32;
 
+  /// Tasks taken from a victim or, if that is null, from the global queue.
+  struct Helping {
+    Instant time;
+    const Worker* victim = nullptr;
+  };
+
   struct Handoff {
     Runnable* task = nullptr;
     TaskKind kind = TaskKind::Cpu;
@@ -211,7 +217,7 @@ class Worker {
   Parker parker_;
   Summons summons_ = Summons::Exit;  // Published by the parker.
   bool search_patiently_ = false;
-  Instant last_lone_steal_;
+  Helping last_small_helping_;
   std::size_t next_victim_;
   const std::size_t index_;
 

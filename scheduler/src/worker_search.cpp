@@ -13,9 +13,11 @@ namespace {
 constexpr int kPatientRounds = 24;
 constexpr int kPausesPerRound = 48;
 
-// A steal costs its victim several cache misses, so a task that ends sooner than this was not worth one.
-constexpr std::chrono::nanoseconds kWorthwhileSteal{1500};
-constexpr int kPausesForBatch = 256;
+// A visit to another thread's queue costs that thread several cache misses, so tasks that end sooner than this were
+// not worth one.
+constexpr std::chrono::nanoseconds kWorthAVisit{1500};
+// Tasks that come in one round's pause, if they come as a stream.
+constexpr std::int64_t kStream = 3;
 
 // As much as a job with a small block takes.
 void prefetch_task(const Runnable& task) noexcept {
@@ -30,6 +32,7 @@ void prefetch_task(const Runnable& task) noexcept {
 // Returns null with the worker still counted as searching: it stops as it goes idle.
 Runnable* Worker::search() noexcept {
   const bool summoned = std::exchange(searching_, true);
+  if (!summoned) let_batch_build_up();
   Runnable* task = summoned ? nullptr : take_global();
   if (task != nullptr) {
     searching_ = false;
@@ -38,7 +41,6 @@ Runnable* Worker::search() noexcept {
   if (!summoned) {
     permit_changes_.add();
     pool_.permits.start_search();
-    let_batch_build_up();
   }
 
   bool blocking = false;
@@ -64,11 +66,17 @@ Runnable* Worker::search() noexcept {
   return task;
 }
 
-// A thief that keeps pace with a loop of tiny launches takes them one by one, and slows the loop tenfold.
+// A worker that keeps pace with a stream of tiny tasks takes them one by one, and slows their producer several times
+// over. So if its last small helping is already done, it stands aside for as long as that queue grows quickly.
 void Worker::let_batch_build_up() noexcept {
-  if (last_lone_steal_ == Instant()) return;
-  if (Clock::now() - std::exchange(last_lone_steal_, {}) >= kWorthwhileSteal) return;
-  for (int i = 0; i < kPausesForBatch; ++i) cpu_relax();
+  const Helping last = std::exchange(last_small_helping_, {});
+  if (last.time == Instant() || Clock::now() - last.time >= kWorthAVisit) return;
+  const auto queued = [&] { return last.victim != nullptr ? last.victim->deque_.size() : pool_.cpu_queue.size(); };
+  for (std::int64_t seen = queued(); seen < static_cast<std::int64_t>(4 * kBatch);) {
+    for (int i = 0; i < kPausesPerRound; ++i) cpu_relax();
+    const std::int64_t before = std::exchange(seen, queued());
+    if (seen - before < kStream) return;
+  }
 }
 
 Runnable* Worker::take_global() noexcept {
@@ -81,6 +89,8 @@ Runnable* Worker::take_global() noexcept {
   std::array<Runnable*, kBatch> tasks;  // NOLINT(cppcoreguidelines-pro-type-member-init): pop() fills it.
   std::size_t count = cpu_queue_.pop({tasks.data(), taking_turns_ ? 1 : std::min(share, kBatch)});
   if (count == 0) return nullptr;
+  // Not for a single task, which may be a request whose sender waits for the answer.
+  if (count > 1 && count < kBatch) last_small_helping_ = {.time = Clock::now(), .victim = nullptr};
   while (--count != 0) push(*tasks[count]);  // Backwards, so that they are popped in the queue's order.
   return tasks[0];
 }
@@ -105,7 +115,7 @@ Runnable* Worker::steal_batch(Worker& victim) noexcept {
   if (first == nullptr) return nullptr;
   const std::int64_t left = victim.deque_.size();
   if (left < static_cast<std::int64_t>(2 * kBatch)) {
-    last_lone_steal_ = Clock::now();
+    last_small_helping_ = {.time = Clock::now(), .victim = &victim};
     return first;
   }
   // All the steals first, while this core has the victim's lines; then the tasks' own lines, all at once.

@@ -13,7 +13,7 @@ foreach(file IN LISTS FILES)
   string(REPLACE "Clock::now()" "::model::now()" text "${text}")
   string(REGEX REPLACE "(kLanes|kPatientRounds|kPollPeriod|kPollsPerRescue|kStreakLimit|kBatch) = [0-9]+" "\\1 = 2"
     text "${text}")
-  string(REGEX REPLACE "(kPausesPerRound|kPausesForBatch) = [0-9]+" "\\1 = 0" text "${text}")
+  string(REGEX REPLACE "kPausesPerRound = [0-9]+" "kPausesPerRound = 0" text "${text}")
   string(REPLACE "capacity = 256" "capacity = 2" text "${text}")
   set("text_${file}" "${text}")
 endforeach()
