@@ -7,6 +7,7 @@
 #include <weft/scheduler/spin_lock.hpp>
 
 #include "os/os.hpp"
+#include "prefetch.hpp"
 
 namespace weft::detail {
 namespace {
@@ -100,6 +101,7 @@ constinit std::atomic<std::int64_t> slabs_freed{0};
 FreeBlock* cut_slab(void* memory, std::size_t bin) noexcept {
   const std::size_t size = pool_block_size(bin);
   const std::size_t count = (kSlabBytes - sizeof(Slab)) / size;
+  prefetch_to_write(memory, kSlabBytes);
   ::new (memory) Slab{.capacity = static_cast<std::uint32_t>(count)};
   std::byte* const first = static_cast<std::byte*>(memory) + sizeof(Slab);
   FreeBlock* blocks = nullptr;

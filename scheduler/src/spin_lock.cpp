@@ -5,14 +5,14 @@
 
 namespace weft::detail {
 
-// The pause is microseconds long from the start, which lets the holder keep the cache line for a run of operations. A
-// holder that takes longer has been preempted: yield to it, and at last sleep, in case its priority is lower than ours.
+// The pause soon grows to microseconds, which lets the holder keep the cache line for a run of operations. A holder
+// that takes longer has been preempted: yield to it, and at last sleep, in case its priority is lower than ours.
 void SpinLock::lock_contended() noexcept {
-  constexpr unsigned kSpinRounds = 6;
+  constexpr unsigned kSpinRounds = 7;
   constexpr unsigned kYieldRounds = 100;
   for (unsigned round = 0;; ++round) {
     if (round < kSpinRounds) {
-      for (unsigned i = 0; i < 64U << std::min(round, 2U); ++i) cpu_relax();
+      for (unsigned i = 0; i < 8U << std::min(2 * round, 5U); ++i) cpu_relax();
     } else if (round < kYieldRounds) {
       std::this_thread::yield();
     } else {

@@ -3,6 +3,7 @@
 #include <array>
 #include <utility>
 
+#include "prefetch.hpp"
 #include "worker.hpp"
 
 namespace weft::detail {
@@ -19,13 +20,8 @@ constexpr std::chrono::nanoseconds kWorthAVisit{1500};
 // Tasks that come in one round's pause, if they come as a stream.
 constexpr std::int64_t kStream = 3;
 
-// As much as a job with a small block takes.
-void prefetch_task(const Runnable& task) noexcept {
-  const auto address = reinterpret_cast<std::uintptr_t>(&task);
-  for (std::size_t offset = 0; offset < 3 * kCacheLine; offset += kCacheLine) {
-    __builtin_prefetch(reinterpret_cast<const void*>(address + offset), 1);  // NOLINT(performance-no-int-to-ptr)
-  }
-}
+// A job with a small block.
+constexpr std::size_t kUsualTaskBytes = 3 * kCacheLine;
 
 }  // namespace
 
@@ -126,7 +122,7 @@ Runnable* Worker::steal_batch(Worker& victim) noexcept {
     tasks[count] = count_steal(victim.deque_.steal());
     if (tasks[count] == nullptr) break;
   }
-  for (std::size_t i = 0; i < count; ++i) prefetch_task(*tasks[i]);
+  for (std::size_t i = 0; i < count; ++i) prefetch_to_write(tasks[i], kUsualTaskBytes);
   while (count != 0) push(*tasks[--count]);
   return first;
 }
