@@ -8,6 +8,10 @@
 #include "debug/os.hpp"
 #include "os/os.hpp"
 
+// Defined only if the program was built with ThreadSanitizer.
+// NOLINTNEXTLINE(clang-diagnostic-reserved-identifier,readability-identifier-naming)
+extern "C" [[gnu::weak]] void __tsan_init();
+
 namespace weft::detail::os {
 
 // Registering each time costs one more call, and holds after a fork too.
@@ -27,7 +31,8 @@ SignalHandler::SignalHandler(int signal, void (*handler)(int)) : signal_(signal)
   if (before_ != SIG_DFL && before_ != SIG_IGN) throw_taken();
   action = {};
   action.sa_handler = handler;
-  action.sa_flags = SA_RESTART;
+  // ThreadSanitizer holds a handler back until its thread runs on, which one that is put back to sleep never does.
+  action.sa_flags = __tsan_init == nullptr ? SA_RESTART : 0;
   if (sigaction(signal, &action, nullptr) != 0) throw_uncatchable();
 }
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import select
 import signal
 import subprocess
 import sys
@@ -33,8 +34,10 @@ def deadlocked(program: str, prepare: Callable[[], None] | None = None) -> Itera
             give_up = time.monotonic() + 30
             while True:
                 process.send_signal(signal.SIGUSR1)
-                # A dump is one write, and the example has yet to hang if it differs.
-                printed = without_folders(process.stderr.read(1 << 16).decode())
+                # A dump is one write, and the example has yet to hang if it differs. None comes if ThreadSanitizer is
+                # holding a signal that came just as the thread went to sleep; the next one wakes it.
+                has_come = select.select([process.stderr], [], [], 1)[0]
+                printed = without_folders(process.stderr.read(1 << 16).decode()) if has_come else ""
                 if printed == expected:
                     break
                 assert time.monotonic() < give_up, f"the page has\n{expected}\nbut the example prints\n{printed}"
