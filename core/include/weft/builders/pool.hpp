@@ -11,6 +11,7 @@ namespace detail {
 struct PoolDispatchers;
 }
 
+/// How a shutdown went.
 struct ShutdownReport {
   /// Whether every task has ended and the threads have been joined.
   bool finished = false;

@@ -9,6 +9,7 @@
 
 namespace weft {
 
+/// When a child that is launched first runs.
 enum class Start : std::uint8_t {
   Default,       ///< Dispatched at once. If it is cancelled before it runs, its block never does.
   Lazy,          ///< Dispatched by the first start(), join() or await.

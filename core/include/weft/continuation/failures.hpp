@@ -26,6 +26,7 @@ struct SuppressedFailureHandler : ContextElement {
   ExceptionHandler::Function handle;
 };
 
+/// What the process-wide handler is given: a failure that no parent, awaiter or ExceptionHandler took.
 struct UnhandledFailure {
   std::exception_ptr exception;
   std::string name;           ///< The coroutine's Name, or empty.

@@ -58,7 +58,7 @@ class Wait {
   // NOLINTBEGIN(modernize-use-equals-default): one that can still be moved is unbound, and has nothing to copy.
   Wait() noexcept {}
   Wait(const Wait& /*other*/) noexcept {}
-  Wait& operator=(const Wait& /*other*/) noexcept { return *this; }
+  Wait& operator=(const Wait& /*other*/) noexcept { return *this; }  // NOLINT(bugprone-unhandled-self-assignment)
   // NOLINTEND(modernize-use-equals-default)
   ~Wait() = default;
 

@@ -35,6 +35,7 @@ class NoMainLoop : public std::logic_error {
   NoMainLoop();
 };
 
+/// The type of Dispatchers::Main.
 class MainDispatcher : public Dispatcher {
  public:
   using Dispatcher::Dispatcher;

@@ -18,6 +18,7 @@ class TestRun;
 
 namespace weft::test {
 
+/// The settings of one test in virtual time.
 struct Options {
   /// When nothing is left to run, waits for a real thread to call back, instead of reporting a deadlock.
   bool wait_for_threads = false;

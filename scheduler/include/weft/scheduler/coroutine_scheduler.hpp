@@ -29,6 +29,7 @@ std::size_t usable_cpus();
 /// usable_cpus(), but at least 2.
 std::size_t default_core_threads();
 
+/// The settings of a CoroutineScheduler.
 struct SchedulerOptions {
   /// How many CPU tasks run at once.
   std::size_t core_threads = default_core_threads();
@@ -48,6 +49,7 @@ struct SchedulerOptions {
   std::function<void(const LongTask&)> on_long_task = nullptr;
 };
 
+/// Whether a task computes or may block.
 enum class TaskKind : std::uint8_t {
   Cpu,       ///< Runs under one of the `core_threads` permits.
   Blocking,  ///< Gets a thread of its own, and holds no permit.

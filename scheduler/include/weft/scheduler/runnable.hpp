@@ -24,7 +24,9 @@ class Runnable {
   // NOLINTBEGIN(modernize-use-equals-default): they leave `next_in_queue` alone.
   Runnable() noexcept {}
   Runnable(const Runnable& /*other*/) noexcept {}
-  Runnable& operator=(const Runnable& /*other*/) noexcept { return *this; }
+  Runnable& operator=(const Runnable& /*other*/) noexcept {
+    return *this;
+  }  // NOLINT(bugprone-unhandled-self-assignment)
   // NOLINTEND(modernize-use-equals-default)
   ~Runnable() = default;
 };
