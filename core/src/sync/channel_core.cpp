@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "dispatch/inline_queue.hpp"
 #include "sync/claim.hpp"
 
 namespace weft::detail {
@@ -17,7 +18,7 @@ class ChannelCore::Section {
   ~Section() {
     channel_.lock_.unlock();
     if (discarded_ != nullptr) destroy_discarded();
-    while (Party* party = settled_.pop_front()) party->wake();
+    if (Party* first = settled_.pop_front()) settled_.empty() ? first->wake() : wake_several(*first);
   }
 
   /// The party has left its queue.
@@ -41,6 +42,12 @@ class ChannelCore::Section {
     if (cell == nullptr) return;
     const SpinGuard guard(channel_.lock_);
     while (cell != nullptr) channel_.buffer_.recycle(*std::exchange(cell, cell->next));
+  }
+
+  // Only if a sender's move threw. None runs inline before all are woken: it may cancel a later one, and wait for it.
+  [[gnu::noinline]] void wake_several(Party& first) noexcept {
+    const InlineQueue woken;
+    for (Party* party = &first; party != nullptr; party = settled_.pop_front()) party->wake();
   }
 
   ChannelCore& channel_;

@@ -158,6 +158,25 @@ TEST(ThrowingMove, FailsAWaitingSenderAndTheNextTakesItsPlace) {
   }
 }
 
+TEST(ThrowingMove, ASenderThatFailsAndRunsInlineMayDestroyTheOwnerOfTheNext) {
+  for (const int capacity : {0, 1}) {
+    const Channel<Fragile> channel{capacity};
+    channel.try_send(Fragile(9, kNever));
+    Fragile bad(1, kAlways);
+    Fragile good(2, kNever);
+    auto owner = std::make_unique<OwnedScope>(Dispatchers::Unconfined);
+    const Job first = global_scope().launch(Dispatchers::Unconfined, [&]() -> Task<> {
+      EXPECT_EQ(co_await send_fragile(channel, bad), "jammed");
+      owner.reset();
+    });
+    const Job next = owner->launch(send_fragile(channel, good));
+    EXPECT_EQ(channel.try_receive().value->value, capacity == 0 ? 2 : 9);
+    EXPECT_TRUE(first.is_completed());
+    EXPECT_TRUE(next.is_completed());
+    EXPECT_EQ(good.value, 0);
+  }
+}
+
 TEST(ThrowingMove, OutOfTheBufferLeavesTheElementFirst) {
   const Channel<Fragile> channel{2};
   bool jammed = false;
