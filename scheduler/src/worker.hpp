@@ -106,6 +106,7 @@ class Worker {
 
   void between_tasks() noexcept;
 
+  bool has_permit() const noexcept { return has_permit_; }
   /// False if it had none.
   bool release_permit() noexcept;
   bool try_acquire_permit() noexcept;

@@ -82,8 +82,9 @@ JobCore* JobCore::leave_parent(JobCore* siblings) noexcept {
 void JobCore::stop_lingering() noexcept { leave_and_complete_parent(next_lingerer(*this)); }
 
 // Those whose run needs nothing set up: they share their parent's dispatcher, and have no thread-locals or claims.
+// Not a scope, which returns into the parent: the loop could then go on past the parent's end.
 const void* JobCore::family() const noexcept {
-  return is(OwnsDispatcher | HasThreadLocals | Owned) ? nullptr : parent_;
+  return is(OwnsDispatcher | HasThreadLocals | Owned | Scoped) ? nullptr : parent_;
 }
 
 // A result with a destructor is not kept waiting. A completed job still points to the dispatcher that it borrowed.
@@ -121,12 +122,12 @@ void JobCore::return_to_caller(bool in_loop) noexcept {
 }
 
 // Under the lock, which it releases. On a pool, which promises no order, a child that only its parent awaits returns to
-// it as a call would, with no dispatch.
+// it as a call would, with no dispatch, unless a BlockingRegion has cost it its permit.
 void JobCore::end_with_hooks() noexcept {
   Hook& first = *hooks_.front();
   Wait* const wait = hooks_.after(first) == nullptr ? first.plain_wait() : nullptr;
-  if (wait != nullptr && &wait->waiter() == parent_ && loop_state.on_worker && worker_for(dispatcher()) != nullptr)
-      [[likely]] {
+  if (wait != nullptr && &wait->waiter() == parent_ && loop_state.on_worker && worker_for(dispatcher()) != nullptr &&
+      Worker::current()->has_permit()) [[likely]] {
     hooks_.remove(first);
     lock_.unlock();
     leave_parent(take_lingerers());  // The parent is waiting, and holds a handle: it is not sealed, nor this freed.

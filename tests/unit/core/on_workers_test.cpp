@@ -77,6 +77,44 @@ TEST_F(OneWorker, AChildOnAnotherDispatcherIsNotRunAsASibling) {
   EXPECT_EQ(dispatches, 2);
 }
 
+TEST_F(OneWorker, ABranchHasCompletedBeforeTheNextRunsThoughItsScopeWasQueuedUnderItsChild) {
+  const CompletableDeferred<> for_scope;
+  const CompletableDeferred<> for_child;
+  Job first;
+  const Body runs_first = [&](Scope& branch) -> Task<> {
+    first = branch.job();
+    branch.launch(Start::Undispatched, for_child);
+    branch.launch([&] {
+      for_scope.complete();
+      for_child.complete();  // Moves the scope from the slot to the deque.
+    });
+    co_await coroutine_scope(for_scope);
+  };
+  const auto runs_next = [&] { log_.add(first.is_completed() ? "completed" : "held up"); };
+  run(pool_.cpu(), [&](Scope&) -> Task<> { co_await await_all(runs_next, runs_first); });
+  EXPECT_EQ(log_.lines(), Lines{"completed"});
+}
+
+TEST_F(OneWorker, AParentWaitsForAPermitWhenItsChildEndsWithoutOne) {
+  Latch permit_taken;
+  std::atomic<bool> parent_went_on{false};
+  const auto hold_permit = [&] {
+    permit_taken.count_down();
+    spin_until([&] { return parent_went_on || pool_.metrics().global_queue_depth != 0; });
+    log_.add("holder");
+  };
+  run(pool_.cpu(), [&](Scope& scope) -> Task<> {
+    co_await scope.async([&] {
+      const BlockingRegion region;
+      scope.launch(hold_permit);
+      permit_taken.wait();
+    });
+    log_.add("parent");
+    parent_went_on = true;
+  });
+  EXPECT_EQ(log_.lines(), (Lines{"holder", "parent"}));
+}
+
 TEST(AwaitingAChild, EndsOnCancellationWhileTheChildStillHoldsItsThread) {
   Pool pool{{.core_threads = 2}};
   Latch parent_went_on;
