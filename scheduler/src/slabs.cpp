@@ -15,6 +15,7 @@ namespace {
 constexpr std::size_t kSlabBytes = kSlabSpan - 16;  // The rest is the allocator's header of the next.
 constexpr std::size_t kStagger = 13 * kCacheLine;
 constexpr std::size_t kMostEmptySlabs = 64;
+constexpr std::size_t kMostSlabsPassedOver = 32;
 
 /// Lies at the start of its slab, which is aligned to its span. Its size's Shelf guards it.
 struct alignas(kCacheLine) Slab {
@@ -33,11 +34,11 @@ Slab& slab_of(const FreeBlock* block) noexcept {
 /// The slabs of one size that have both free blocks and blocks that are out.
 class alignas(kCacheLine) Shelf {
  public:
-  /// All the free blocks of one slab, or null.
-  FreeBlock* take() noexcept {
+  /// All the free blocks of one slab, or null if it has no more slabs than `leave`.
+  FreeBlock* take(std::size_t leave) noexcept {
     const SpinGuard guard(lock_);
+    if (count_ <= leave) return nullptr;
     Slab* slab = first_;
-    if (slab == nullptr) return nullptr;
     unlink(*slab);
     slab->free_count = 0;
     return std::exchange(slab->free, nullptr);
@@ -56,17 +57,20 @@ class alignas(kCacheLine) Shelf {
 
  private:
   void link(Slab& slab) noexcept {
+    ++count_;
     slab.previous = nullptr;
     slab.next = std::exchange(first_, &slab);
     if (slab.next != nullptr) slab.next->previous = &slab;
   }
 
   void unlink(Slab& slab) noexcept {
+    --count_;
     (slab.previous != nullptr ? slab.previous->next : first_) = slab.next;
     if (slab.next != nullptr) slab.next->previous = slab.previous;
   }
 
   SpinLock lock_;
+  std::size_t count_ = 0;
   Slab* first_ = nullptr;
 };
 
@@ -119,10 +123,12 @@ FreeBlock* cut_slab(void* memory, std::size_t bin) noexcept {
 SlabCounts slab_counts() noexcept { return {.made = slabs_made.load(), .freed = slabs_freed.load()}; }
 
 // An empty slab first: cutting it afresh fetches its lines in a stream, where following a list that another core has
-// written misses on each block in turn.
+// written misses on each block in turn. But only while the shelf is short, or each long-lived block could come to pin
+// a slab of its own.
 FreeBlock* take_blocks(std::size_t bin) {
+  if (FreeBlock* blocks = shelves[bin].take(kMostSlabsPassedOver)) return blocks;
   if (void* spare = spare_slabs.take()) return cut_slab(spare, bin);
-  if (FreeBlock* blocks = shelves[bin].take()) return blocks;
+  if (FreeBlock* blocks = shelves[bin].take(0)) return blocks;
   void* memory = os::allocate_aligned(kSlabBytes, kSlabSpan);
   slabs_made.fetch_add(1, std::memory_order_relaxed);
   return cut_slab(memory, bin);

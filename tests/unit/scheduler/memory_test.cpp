@@ -67,6 +67,23 @@ TEST(ObjectPool, TakesBackAThreadsBlocksWhenItEnds) {
   EXPECT_LE(live_allocations() - before, 1);
 }
 
+TEST(ObjectPool, FillsTheGapsBetweenLongLivedBlocksThoughAnotherSizeKeepsEmptyingSlabs) {
+  constexpr std::size_t kOtherSize = 200;
+  std::vector<void*> kept;
+  kept.reserve(2000);
+  std::vector<std::pair<void*, void*>> burst(2000);
+  const auto before = live_allocations();
+  for (int round = 0; round < 100; ++round) {
+    std::ranges::generate(burst, [] { return std::pair(pool_allocate(kSize), pool_allocate(kOtherSize)); });
+    for (std::size_t i = 0; i < burst.size(); ++i) {
+      i % 100 == 0 ? kept.push_back(burst[i].first) : pool_free(burst[i].first, kSize);
+      pool_free(burst[i].second, kOtherSize);
+    }
+  }
+  EXPECT_LT(live_allocations() - before, 200);  // Slabs. A burst and all that is kept would fit in 52.
+  for (void* block : kept) pool_free(block, kSize);
+}
+
 TEST(ObjectPool, GivesAlignedBlocksThatNeverOverlapInWhateverOrderTheyComeAndGo) {
   struct Held {
     unsigned char* bytes;
