@@ -86,6 +86,7 @@ class CallbackWait : public Wait {
     }
 
     // Resumed inside the block, which kept no handle: nobody else can reach the continuation, so it goes at once.
+    // NOLINTNEXTLINE(bugprone-use-after-move): a block that takes a reference leaves the handle here.
     const std::uint32_t own_handles = handle.core_.get() == continuation ? 1 : 0;
     if (continuation->over_in_block && continuation->state.handles() == own_handles && !coroutine.is_cancelled())
         [[likely]] {
