@@ -50,6 +50,13 @@ bool JobCore::try_seal_open() noexcept {
   return true;
 }
 
+void JobCore::end_unreachable() noexcept {
+  if (hooks_.empty()) return;
+  lock_.lock();
+  set_state((state() & ~Open) | Cancelling | BodyDone | Sealed | Completed);
+  tell_hooks();
+}
+
 void JobCore::complete_with(const Outcome& outcome) noexcept {
   lock_.lock();
   if (!outcome.ok()) {

@@ -261,5 +261,13 @@ TEST(AttachRace, AChildLaunchedAsItsParentIsCancelledIsCancelled) {
   }
 }
 
+TEST(CompletableDeferred, ThatIsDroppedUncompletedCancelsAndFreesItsHandlers) {
+  Log log;
+  const auto captured = std::make_shared<int>();
+  CompletableDeferred<int>().on_completion([&log, captured](const Outcome& outcome) { log.add(ending(outcome)); });
+  EXPECT_EQ(log.lines(), Lines{"cancelled"});
+  EXPECT_EQ(captured.use_count(), 1);
+}
+
 }  // namespace
 }  // namespace weft

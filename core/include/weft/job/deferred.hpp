@@ -51,6 +51,13 @@ class WEFT_MUST_AWAIT Await final : public Operation<T>, public ValueWait {
   }
 };
 
+template <class T>
+class CompletableJob final : public ResultJob<T> {
+ public:
+  explicit CompletableJob(std::source_location site) noexcept : ResultJob<T>(JobCore::Open, false, site) {}
+  ~CompletableJob() override { this->end_unreachable(); }
+};
+
 /// `co_await deferred` for a plain value. One that is there already is just read: no Wait, and no reference taken.
 template <class X>
   requires std::is_trivially_copy_constructible_v<typename std::remove_cvref_t<X>::DeferredValue>
@@ -102,12 +109,13 @@ class Deferred : public Job {
 };
 
 /// A Deferred with no coroutine and no parent, which any thread completes by hand. The first completion or
-/// cancellation wins; the others return false.
+/// cancellation wins; the others return false. If its last handle goes first, its completion handlers hear of a
+/// cancellation.
 template <class T = void>
 class CompletableDeferred : public Deferred<T> {
  public:
   CompletableDeferred(std::source_location site = std::source_location::current())
-      : Deferred<T>(detail::make_ref<detail::ResultJob<T>>(detail::JobCore::Open, false, site)) {}
+      : Deferred<T>(detail::make_ref<detail::CompletableJob<T>>(site)) {}
 
   bool complete() const
     requires std::is_void_v<T>

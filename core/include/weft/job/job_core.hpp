@@ -133,6 +133,10 @@ class JobCore : public DispatchedContinuation, public RingNode<JobCore> {
     }
   }
 
+  /// From the destructor of an Open job with no parent: if nobody completed it, tells its handlers that it is
+  /// cancelled.
+  void end_unreachable() noexcept;
+
   /// Starts the block: says what the resume loop continues with. The default is for a job with no block.
   virtual void begin() noexcept {}
   void end() noexcept override {}
