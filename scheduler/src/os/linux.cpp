@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
+#include <new>
 
 #include "cgroup.hpp"
 #include "os.hpp"
@@ -48,7 +49,11 @@ bool is_main_thread() noexcept { return syscall(SYS_gettid) == getpid(); }
 
 void* allocate_aligned(std::size_t size, std::size_t alignment) {
   void* block = nullptr;
-  if (posix_memalign(&block, alignment, size) != 0) throw std::bad_alloc();
+  while (posix_memalign(&block, alignment, size) != 0) {
+    const std::new_handler make_room = std::get_new_handler();
+    if (make_room == nullptr) throw std::bad_alloc();
+    make_room();
+  }
   return block;
 }
 
