@@ -56,11 +56,15 @@ void Worker::run_tasks() noexcept {
     pool_.withdraw(Summons::Blocking);
     if (task != nullptr) pool_.recheck_blocking();
   }
-  for (; task != nullptr; task = next_task()) {
+  for (task = counted(task); task != nullptr; task = next_task()) {
     stop_if_abandoned();
-    count_task();
     task->run_on_worker();
   }
+}
+
+inline Runnable* Worker::counted(Runnable* task) noexcept {
+  if (task != nullptr) count_task();
+  return task;
 }
 
 inline void Worker::stop_if_abandoned() noexcept {
@@ -143,11 +147,11 @@ void Worker::take_turn_at_cpu() noexcept {
       task = std::exchange(handoff_.task, nullptr);
     }
     if (task != nullptr) [[likely]] {
-      --until_poll_;
+      count_local_task();
       return task;
     }
   }
-  return next_task_slow();
+  return counted(next_task_slow());
 }
 
 [[gnu::noinline]] Runnable* Worker::next_task_slow() noexcept {

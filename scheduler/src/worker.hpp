@@ -88,7 +88,7 @@ class Worker {
     if (!is_deque_next() || !deque_.pop_if_newest(task)) [[unlikely]] {
       return false;
     }
-    count_taken_back();
+    count_local_task();
     return true;
   }
 
@@ -100,7 +100,7 @@ class Worker {
       push(*task);
       return nullptr;
     }
-    count_taken_back();
+    count_local_task();
     return task;
   }
 
@@ -160,7 +160,7 @@ class Worker {
   bool is_deque_next() const noexcept {
     return until_poll_ != 1 && has_permit_ && !slot_.occupied() && pool_.phase() != SchedulerState::Phase::Abandoned;
   }
-  void count_taken_back() noexcept {
+  void count_local_task() noexcept {
     --until_poll_;
     tick();
   }
@@ -174,6 +174,7 @@ class Worker {
 
   void run_tasks() noexcept;
   void take_turn_at_cpu() noexcept;
+  Runnable* counted(Runnable* task) noexcept;
   Runnable* next_task() noexcept;
   Runnable* next_task_slow() noexcept;
   bool is_free_to_continue() const noexcept;

@@ -193,7 +193,8 @@ class Inspector {
       if (job.awaits_callback_.load(std::memory_order_relaxed)) return Phase::ForCallback;  // Published by `decision_`.
       if (suspension == Suspension::Cancellable) return Phase::InWait;
     }
-    return job.queued_.load(std::memory_order_acquire) ? Phase::Queued : Phase::Running;  // Pairs with set_queued().
+    return job.queued_.load(std::memory_order_acquire) != 0 ? Phase::Queued
+                                                            : Phase::Running;  // Pairs with set_queued().
   }
 
   JobRecord read(JobCore& job) {

@@ -30,6 +30,7 @@ void DispatchedContinuation::schedule(Placement placement) noexcept {
   std::exception_ptr failure;
   try {
     if (CoroutineScheduler* pool = dispatcher().cpu_pool()) return pool->dispatch(*this, TaskKind::Cpu, placement);
+    set_queued_elsewhere();
     if (try_dispatch(placement)) return;
     is_refused = false;
   } catch (const SchedulerStopped&) {  // NOLINT(bugprone-empty-catch): a cancellation with no failure.

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstdint>
 #include <optional>
+#include <weft/continuation/observers.hpp>
 #include <weft/continuation/ref.hpp>
 #include <weft/scheduler/duration.hpp>
 
@@ -26,14 +27,11 @@ class VirtualClock {
     return of_this_thread != nullptr;
   }
 
-  /// Relaxed: a test's job was launched after the flag was set.
-  static bool may_exist() noexcept { return exists.load(std::memory_order_relaxed); }
-
   /// Counts a job that another thread is completing. It is no longer live, but has yet to resume its waiters, and a
   /// test must not take that moment for a deadlock.
   class [[nodiscard]] Completion {
    public:
-    Completion() noexcept : counted_(may_exist() && of_this_thread == nullptr) {
+    Completion() noexcept : counted_((current_observers() & Simulating) != 0 && of_this_thread == nullptr) {
       if (counted_) [[unlikely]] {
         ++completions_begun;
       }
@@ -51,7 +49,6 @@ class VirtualClock {
   };
 
   static inline constinit thread_local VirtualClock* of_this_thread = nullptr;
-  static inline constinit std::atomic<bool> exists{false};
   static inline constinit std::atomic<std::uint64_t> completions_begun{0};
   static inline constinit std::atomic<std::uint64_t> completions_ended{0};
 

@@ -30,7 +30,7 @@ void JobCore::end_in_loop(const Outcome& outcome) noexcept {
   }
   const std::uint32_t before = state();
   if ((before & (NeedsCleanup | Cancelling | Owned | OwnsDispatcher)) != 0 || elements_ != nullptr ||
-      !children_.empty() || VirtualClock::may_exist()) [[unlikely]] {
+      !children_.empty()) [[unlikely]] {
     return end_locked(true);
   }
   set_state(before | BodyDone | Sealed | Completed);

@@ -7,7 +7,6 @@
 #include <weft/job/job_core.hpp>
 
 #include "dispatch/schedule.hpp"
-#include "dispatch/virtual_clock.hpp"
 
 namespace weft::detail {
 namespace {
@@ -104,8 +103,7 @@ const void* JobCore::family() const noexcept {
 }
 
 bool JobCore::try_linger() noexcept {
-  return family() != nullptr && !is(FailedFirst | Unanswered) && !VirtualClock::may_exist() &&
-         current_observers() == 0 && try_go_on_with_sibling();
+  return family() != nullptr && !is(FailedFirst | Unanswered) && current_observers() == 0 && try_go_on_with_sibling();
 }
 
 void JobCore::leave_in_loop() noexcept {

@@ -37,7 +37,7 @@ TestRun::TestRun(const test::Options& options) : options_(options) {
     failures->list.push_back(failure);
   });
   of_this_thread = this;
-  exists.store(true);
+  detail::observers.fetch_or(detail::Simulating);
 }
 
 // Runs one event, or waits a moment for another thread.
@@ -119,7 +119,7 @@ void TestRun::finish() {
   const std::vector<UnhandledFailure> unhandled = take_unhandled();
   timeline_->close();  // What fails from here on was only refused.
   finished_ = true;
-  exists.store(false);
+  detail::observers.fetch_and(~detail::Simulating);
   of_this_thread = nullptr;
   restore_process_dispatchers();
   set_unhandled_failure_handler(std::move(outer_handler_));

@@ -32,7 +32,7 @@ bool is_main_thread() noexcept;
 
 /// `size` bytes from the system allocator, a little less than `alignment`, so that such blocks lie back to back with
 /// its headers between them. (libstdc++'s aligned operator new rounds the size up, which leaves every other span
-/// empty.) Throws std::bad_alloc.
+/// empty.) With no memory it does as operator new does.
 void* allocate_aligned(std::size_t size, std::size_t alignment);
 void free_aligned(void* block, std::size_t alignment) noexcept;
 

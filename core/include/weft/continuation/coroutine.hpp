@@ -31,7 +31,11 @@ class Strand : public DispatchedTask {
   bool is_branch() const noexcept { return is_branch_; }
 
   /// Set from the dispatch of a coroutine until a thread takes it up. Release, pairing with Inspector: see LoopPause.
-  void set_queued(bool queued) noexcept { queued_.store(queued, std::memory_order_release); }
+  void set_queued(bool queued) noexcept { queued_.store(queued ? kQueued : 0, std::memory_order_release); }
+  /// The same on a dispatcher other than a pool's CPU one. A worker then knows that without looking the dispatcher up.
+  void set_queued_elsewhere() noexcept { queued_.store(kQueuedElsewhere, std::memory_order_release); }
+  /// Only for whoever was given it to run, so the queue has ordered this.
+  bool is_queued_elsewhere() const noexcept { return queued_.load(std::memory_order_relaxed) == kQueuedElsewhere; }
 
  protected:
   explicit Strand(bool is_branch) noexcept : is_branch_(is_branch) {}
@@ -42,8 +46,11 @@ class Strand : public DispatchedTask {
 
   virtual Coroutine& branch_coroutine();
 
+  static constexpr std::uint8_t kQueued = 1;
+  static constexpr std::uint8_t kQueuedElsewhere = 2;
+
   bool is_branch_;
-  std::atomic_bool queued_{false};  // Spelt as `observers` is, and for the same reason.
+  std::atomic_uint8_t queued_{0};  // Spelt as `observers` is, and for the same reason.
 };
 
 /// What suspending and resuming need of a coroutine. DispatchedContinuation adds how it gets to its thread, and

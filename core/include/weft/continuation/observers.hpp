@@ -15,9 +15,10 @@ class Coroutine;
 class Strand;
 
 enum Observer : std::uint32_t {
-  Pausing = 1U << 0,    ///< A dump is reading frames: no thread may take up a strand.
-  Probing = 1U << 1,    ///< Probes are installed.
-  Labelling = 1U << 8,  ///< From here up, a count of the pools that report long tasks, and so want to know what runs.
+  Pausing = 1U << 0,     ///< A dump is reading frames: no thread may take up a strand.
+  Probing = 1U << 1,     ///< Probes are installed.
+  Simulating = 1U << 2,  ///< A test runs in virtual time, and counts the jobs that other threads are completing.
+  Labelling = 1U << 8,   ///< From here up, a count of the pools that report long tasks, and so want to know what runs.
 };
 
 /// Bits of Observer. Spelt so that the model checker, which has no observer, does not explore its loads.

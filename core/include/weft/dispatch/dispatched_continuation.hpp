@@ -26,8 +26,8 @@ class DispatchedContinuation : public Coroutine {
   /// The same from Runnable::run_on_worker().
   template <class S>
   [[gnu::always_inline]] void host_on_worker(S& strand) noexcept {
-    const std::uint32_t unusual = take_up(strand) | (state() & (Owned | HasThreadLocals));  // Those two are constant.
-    if (unusual != 0 || dispatcher().cpu_pool() == nullptr) [[unlikely]] {
+    // Owned and HasThreadLocals are constant.
+    if (strand.is_queued_elsewhere() || (take_up(strand) | (state() & (Owned | HasThreadLocals))) != 0) [[unlikely]] {
       return host_on_worker_slow(strand);
     }
     run_plain_loop_on_worker(strand);
