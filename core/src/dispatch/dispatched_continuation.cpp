@@ -14,14 +14,14 @@ void DispatchedContinuation::schedule(Placement placement) noexcept {
   if (placement == Placement::Woken) [[likely]] {
     return schedule_inline<Placement::Woken>();
   }
-  set_queued(true);
   Worker* worker = worker_for(dispatcher());
-  worker != nullptr ? worker->accept(*this, TaskKind::Cpu, placement) : schedule_slow(placement);
+  if (worker == nullptr) return schedule_slow(placement);
+  set_queued(true);
+  worker->accept(*this, TaskKind::Cpu, placement);
 }
 
 [[gnu::noinline]] void DispatchedContinuation::schedule_probed(Placement placement) noexcept {
   probe_woken(*this);
-  set_queued(true);
   schedule_slow(placement);
 }
 
@@ -29,7 +29,10 @@ void DispatchedContinuation::schedule(Placement placement) noexcept {
   bool is_refused = true;
   std::exception_ptr failure;
   try {
-    if (CoroutineScheduler* pool = dispatcher().cpu_pool()) return pool->dispatch(*this, TaskKind::Cpu, placement);
+    if (CoroutineScheduler* pool = dispatcher().cpu_pool()) {
+      set_queued(true);
+      return pool->dispatch(*this, TaskKind::Cpu, placement);
+    }
     set_queued_elsewhere();
     if (try_dispatch(placement)) return;
     is_refused = false;
@@ -51,7 +54,7 @@ void DispatchedContinuation::schedule(Placement placement) noexcept {
 }
 
 // False if no dispatch is needed.
-bool DispatchedContinuation::try_dispatch(Placement placement) {
+[[gnu::always_inline]] inline bool DispatchedContinuation::try_dispatch(Placement placement) {
   const Ref target(&dispatcher());  // Once queued, the coroutine may end, and drop its own reference.
   const bool yielding = placement == Placement::Yield || placement == Placement::Shared;
   if (!yielding && !target->is_dispatch_needed()) return false;
@@ -74,7 +77,6 @@ bool DispatchedContinuation::yield() noexcept {
 [[gnu::noinline]] bool DispatchedContinuation::yield_slow() noexcept {
   const bool unconfined = dispatcher().is_unconfined();
   if (unconfined && !InlineQueue::has_tasks()) return false;
-  set_queued(true);
   schedule_slow(unconfined ? Placement::Woken : last_act(Placement::Yield));
   return true;
 }
@@ -87,7 +89,8 @@ void DispatchedContinuation::host(Strand& strand) noexcept {
 void DispatchedContinuation::host_on_worker_slow(Strand& strand) noexcept {
   if (dispatcher().cpu_pool() != nullptr && !is(Owned)) return run_resume_loop_on_worker(strand, *this);
   const RunMarker marker(&dispatcher(), claims());
-  run_resume_loop_on_worker(strand, *this);
+  if (take_up(strand) != 0 || is(HasThreadLocals)) return run_resume_loop_on_worker(strand, *this);
+  run_plain_loop_on_worker(strand);
 }
 
 void DispatchedContinuation::run_here() noexcept {

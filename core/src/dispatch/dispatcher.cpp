@@ -53,19 +53,9 @@ bool Interceptor::is_held_by_this_thread() const noexcept {
 }
 
 namespace detail {
-namespace {
-
-WEFT_THREAD_LOCAL RunMarker* innermost = nullptr;
-
-}  // namespace
-
-RunMarker::RunMarker(const DispatcherBase* dispatcher, const Shared* claims) noexcept
-    : dispatcher_(dispatcher), claims_(claims), outer_(std::exchange(innermost, this)) {}
-
-RunMarker::~RunMarker() { innermost = outer_; }
 
 bool RunMarker::is_running(const DispatcherBase& dispatcher) noexcept {
-  for (const RunMarker* marker = innermost; marker != nullptr; marker = marker->outer_) {
+  for (const RunMarker* marker = innermost_; marker != nullptr; marker = marker->outer_) {
     for (const DispatcherBase* each = marker->dispatcher_.get(); each != nullptr; each = each->inner()) {
       if (each == &dispatcher) return true;
     }
@@ -74,12 +64,12 @@ bool RunMarker::is_running(const DispatcherBase& dispatcher) noexcept {
 }
 
 bool RunMarker::is_running_child_of(const Shared& claims) noexcept {
-  const RunMarker* marker = innermost;
+  const RunMarker* marker = innermost_;
   while (marker != nullptr && marker->claims_ != &claims) marker = marker->outer_;
   return marker != nullptr;
 }
 
-void RunMarker::disown() noexcept { innermost->claims_ = nullptr; }
+void RunMarker::disown() noexcept { innermost_->claims_ = nullptr; }
 
 }  // namespace detail
 }  // namespace weft

@@ -16,11 +16,11 @@ namespace weft::detail {
 
 template <Placement Where>
 [[gnu::always_inline]] inline void DispatchedContinuation::schedule_inline() noexcept {
-  set_queued(true);
   Worker* worker = worker_for(dispatcher());
   if (worker == nullptr) [[unlikely]] {
     return schedule_slow(Where);
   }
+  set_queued(true);
   worker->accept(*this, TaskKind::Cpu, Where);
 }
 

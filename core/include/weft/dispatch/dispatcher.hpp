@@ -136,10 +136,11 @@ namespace detail {
 class [[nodiscard]] RunMarker {
  public:
   /// Either may be null. They are only compared, apart from the dispatcher's inner().
-  RunMarker(const DispatcherBase* dispatcher, const Shared* claims) noexcept;
+  RunMarker(const DispatcherBase* dispatcher, const Shared* claims) noexcept
+      : dispatcher_(dispatcher), claims_(claims), outer_(std::exchange(innermost_, this)) {}
   RunMarker(const RunMarker&) = delete;
   RunMarker& operator=(const RunMarker&) = delete;
-  ~RunMarker();
+  ~RunMarker() { innermost_ = outer_; }
 
   static bool is_running(const DispatcherBase& dispatcher) noexcept;
   static bool is_running_child_of(const Shared& claims) noexcept;
@@ -147,6 +148,8 @@ class [[nodiscard]] RunMarker {
   static void disown() noexcept;
 
  private:
+  WEFT_THREAD_LOCAL static inline RunMarker* innermost_ = nullptr;
+
   Ref<const DispatcherBase> dispatcher_;
   const Shared* claims_;
   RunMarker* outer_;
