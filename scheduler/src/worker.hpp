@@ -75,7 +75,8 @@ class Worker {
   /// since each searcher summons the next. False, with none accepted, if that takes more than filling cells.
   template <class Next>
   [[gnu::always_inline]] bool try_accept_children(std::size_t count, Next next) noexcept {
-    if (!has_permit_ || !deque_.try_push_all(static_cast<std::int64_t>(count), next)) [[unlikely]] {
+    if (!has_permit_ || pool_.phase() != SchedulerState::Phase::Running ||
+        !deque_.try_push_all(static_cast<std::int64_t>(count), next)) [[unlikely]] {
       return false;
     }
     pool_.signal_cpu();

@@ -1,7 +1,6 @@
 #include <weft/builders/fork.hpp>
 
 #include "dispatch/schedule.hpp"
-#include "worker.hpp"
 
 namespace weft::detail {
 
@@ -51,14 +50,14 @@ void Branch::enter() noexcept {
   continue_with(*caller_);
 }
 
-[[gnu::noinline]] void Fork::end_group() noexcept { job_->end_body(Result<>::success(), pool_ != nullptr); }
+[[gnu::noinline]] void Fork::end_group() noexcept { job_->end_body(Result<>::success(), lazy_); }
 
 // Unless a thief came, the worker's next task is the sibling spawned before this one. Going straight on with it spares
 // a round through the worker's loop, and a fork that nobody stole from never writes to its counter.
 void Branch::pass_on() noexcept {
   Branch* const previous = previous_;
   if (previous != nullptr && loop_state.on_worker && Worker::current()->try_take_back(*previous)) {
-    previous->arrivals_ += arrivals_;
+    previous->arrivals_ = static_cast<std::uint16_t>(arrivals_ + 1);
     return previous->enter();
   }
   fork_->arrive(arrivals_);
@@ -96,7 +95,7 @@ Coroutine& Branch::branch_coroutine() {
   for (; branch != nullptr; branch = static_cast<Branch*>(branch->next_in_queue)) {
     Fork& fork = *branch->fork_;
     if (!fork.job_) fork.make_group(fork.parent_branch() != nullptr ? *fork.parent_branch()->job_ : anchor);
-    const auto job = make_ref<AsJob>(*branch, fork.pool_ == nullptr ? JobCore::NeedsCleanup : 0U);
+    const auto job = make_ref<AsJob>(*branch, fork.lazy_ ? 0U : JobCore::NeedsCleanup);
     job->attach(*fork.job_, nullptr);
     branch->job_ = job.get();
   }
@@ -113,17 +112,18 @@ void Fork::open_below_job(bool as_jobs) {
   anchor_ = &job_of(caller_->coroutine());
   constexpr std::uint32_t kFromEarlierForks = JobCore::ForkHasJobs | JobCore::ForkCancelled;
   if (anchor_->is(kFromEarlierForks)) anchor_->update(0, kFromEarlierForks);
-  pool_ = as_jobs || is_probing() ? nullptr : anchor_->dispatcher().cpu_pool();
-  if (pool_ == nullptr) {
+  lazy_ = !as_jobs && !is_probing() && worker_for(anchor_->dispatcher()) != nullptr;
+  if (!lazy_) {
     make_group(*anchor_);
     pending_.fetch_add(1, std::memory_order_relaxed);  // The caller arrives too, once it has spawned them all.
   }
 }
 
+[[gnu::flatten]] void Fork::dispatch_one(Branch& branch) noexcept { dispatch(branch, 1); }
+
 void Fork::dispatch(Branch& newest, std::size_t count) noexcept {
-  Worker* worker = pool_ != nullptr ? Worker::current_of(*pool_) : nullptr;
   auto next = [branch = &newest]() mutable { return std::exchange(branch, branch->previous_); };
-  if (worker == nullptr || !worker->try_accept_children(count, next)) [[unlikely]] {
+  if (!lazy_ || !Worker::current()->try_accept_children(count, next)) [[unlikely]] {
     dispatch_each(newest);
   }
 }
@@ -135,7 +135,7 @@ void Fork::dispatch(Branch& newest, std::size_t count) noexcept {
   for (; branch->previous_ != nullptr; branch = branch->previous_) branch->previous_->next_in_queue = branch;
   while (branch != nullptr) {
     Branch& oldest = *std::exchange(branch, static_cast<Branch*>(branch->next_in_queue));
-    Worker* worker = pool_ != nullptr ? Worker::current_of(*pool_) : nullptr;
+    Worker* worker = lazy_ ? worker_for(anchor_->dispatcher()) : nullptr;
     worker != nullptr ? worker->accept(oldest, TaskKind::Cpu, Placement::Child) : spawn_slow(oldest);
   }
 }
@@ -146,12 +146,12 @@ void Fork::dispatch(Branch& newest, std::size_t count) noexcept {
     if (is_probing()) probe_created(*branch.job_, *job_, nullptr);
     return branch.job_->schedule_inline<Placement::Child>();
   }
-  if (pool_ == nullptr) job_->cancel(branch.outcome().failure());
+  if (!lazy_) job_->cancel(branch.outcome().failure());
   arrive(1);
 }
 
 void Fork::join_slow(Branch& last) noexcept {
-  if (pool_ != nullptr) return last.enter();
+  if (lazy_) return last.enter();
   spawn_slow(last);
   arrive(1);
 }

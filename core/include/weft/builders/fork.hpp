@@ -33,7 +33,7 @@ class Branch : public Strand {
   ~Branch() = default;
 
   /// Strand::end(), given whether the block ended well.
-  void end_as(bool well) noexcept { well&& job_ == nullptr ? pass_on() : end_slow(); }
+  void end_as(bool well) noexcept { (well && job_ == nullptr) ? pass_on() : end_slow(); }
 
  private:
   friend class Fork;
@@ -45,7 +45,9 @@ class Branch : public Strand {
   void end_slow() noexcept;
   void pass_on() noexcept;
 
-  std::uint32_t arrivals_ = 1;  // Itself, and those that ran before it on its thread and left their arrival to it.
+  // Itself, and those that ran before it on its thread and left their arrival to it. A worker's next poll ends that
+  // row.
+  std::uint16_t arrivals_ = 1;
   Fork* fork_;
   Branch* previous_;        // Spawned just before it.
   JobCore* job_ = nullptr;  // Written under the anchor's fork_lock(), by this branch or by one that it is waiting for.
@@ -81,9 +83,7 @@ class Fork : public ScopeCall {
     if (as_jobs || !strand.is_branch() || static_cast<const Branch&>(strand).job_ != nullptr) [[unlikely]] {
       return open_below_job(as_jobs);
     }
-    const Fork& outer = *static_cast<const Branch&>(strand).fork_;
-    anchor_ = outer.anchor_;
-    pool_ = outer.pool_;
+    anchor_ = static_cast<const Branch&>(strand).fork_->anchor_;
   }
 
   /// `previous` is the branch enlisted before this one, or null.
@@ -95,8 +95,12 @@ class Fork : public ScopeCall {
   /// Dispatches the `count` branches. On a pool, the last runs in place.
   template <class B>
   [[gnu::always_inline]] void start_branches(BlockBranch<B>& last, std::size_t count) noexcept {
-    if (count > 1) dispatch(*last.previous_, count - 1);
-    if (pool_ != nullptr && anchor_is_calm()) [[likely]] {
+    if (count == 2) {
+      dispatch_one(*last.previous_);
+    } else if (count > 2) {
+      dispatch(*last.previous_, count - 1);
+    }
+    if (lazy_ && anchor_is_calm()) [[likely]] {
       return last.begin();
     }
     join_slow(last);
@@ -127,6 +131,7 @@ class Fork : public ScopeCall {
 
   void open_below_job(bool as_jobs);
   void dispatch(Branch& newest, std::size_t count) noexcept;
+  void dispatch_one(Branch& branch) noexcept;
   void dispatch_each(Branch& newest) noexcept;
   void spawn_slow(Branch& branch) noexcept;
   void join_slow(Branch& last) noexcept;
@@ -134,9 +139,10 @@ class Fork : public ScopeCall {
   void arrive(std::size_t count) noexcept;
   void end_group() noexcept;
 
+  /// Else every branch is a job from the start. A branch with no job runs only on a worker of its anchor's pool.
+  bool lazy_ = true;
   JobCore* anchor_;
-  std::atomic<std::size_t> pending_{0};  // Between the two, which would be copied as one vector and then stall a load.
-  CoroutineScheduler* pool_;             // Null if every branch is a job from the start.
+  std::atomic<std::size_t> pending_{0};
 };
 
 }  // namespace weft::detail
