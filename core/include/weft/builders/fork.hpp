@@ -45,8 +45,8 @@ class Branch : public Strand {
   void end_slow() noexcept;
   void pass_on() noexcept;
 
-  // Itself, and those that ran before it on its thread and left their arrival to it. A worker's next poll ends that
-  // row.
+  // Itself, and those that ran before it on its thread and left their arrival to it. They are few, since a worker's
+  // next poll ends the row.
   std::uint16_t arrivals_ = 1;
   Fork* fork_;
   Branch* previous_;        // Spawned just before it.

@@ -21,13 +21,11 @@ class Runnable {
   Runnable* next_in_queue;
 
  protected:
-  // NOLINTBEGIN(modernize-use-equals-default): they leave `next_in_queue` alone.
+  // NOLINTBEGIN(modernize-use-equals-default,bugprone-unhandled-self-assignment): they leave `next_in_queue` alone.
   Runnable() noexcept {}
   Runnable(const Runnable& /*other*/) noexcept {}
-  Runnable& operator=(const Runnable& /*other*/) noexcept {
-    return *this;
-  }  // NOLINT(bugprone-unhandled-self-assignment)
-  // NOLINTEND(modernize-use-equals-default)
+  Runnable& operator=(const Runnable& /*other*/) noexcept { return *this; }
+  // NOLINTEND(modernize-use-equals-default,bugprone-unhandled-self-assignment)
   ~Runnable() = default;
 };
 
