@@ -1,3 +1,4 @@
+#include <cstdio>
 #include <weft/builders/owned_scope.hpp>
 #include <weft/builders/timeout.hpp>
 #include <weft/builders/waiting.hpp>
@@ -44,6 +45,15 @@ detail::Relay<bool> close_job(Job job, Ref<detail::Shared> claims, Duration grac
   co_return joined.ok() ? Result<bool>::success(in_time) : Result<bool>::from_error(joined);
 }
 
+// Whether another thread will ever end the wait cannot be known, so this only names the likely causes.
+void report_long_wait(const std::source_location& site) noexcept {
+  std::fprintf(stderr,
+               "weft: the destructor of the OwnedScope made at %s:%u is still waiting for its coroutines. If they need "
+               "this thread, as for an Asio operation or other work on its dispatcher, await close() first. A blocking "
+               "call should heed a std::stop_token.\n",
+               site.file_name(), site.line());
+}
+
 }  // namespace
 
 OwnedScope::OwnedScope(const Context& context, std::source_location site) : Scope(make_owner_job(context, site)) {
@@ -66,11 +76,14 @@ OwnedScope::~OwnedScope() {
 
   const BlockingRegion region;
   // Once exit has begun, children that are queued on the process's pool never run: wait only for running ones.
-  const Instant give_up = detail::is_process_exiting() ? Clock::now() + std::chrono::seconds(1) : Instant::max();
+  const bool exiting = detail::is_process_exiting();
+  Instant deadline = Clock::now() + std::chrono::seconds(exiting ? 1 : 5);
   detail::VirtualClock::BlockedCall call{.claims = &claims};
   while (!flag.done.load()) {
-    if (claims.run_one() || detail::VirtualClock::run_during(call)) continue;
-    if (!claims.parker.park(give_up) && flag.try_remove(job)) return;
+    if (claims.run_one() || detail::VirtualClock::run_during(call) || claims.parker.park(deadline)) continue;
+    if (!exiting) report_long_wait(job.site());
+    if (exiting && flag.try_remove(job)) return;
+    deadline = Instant::max();
   }
 }
 

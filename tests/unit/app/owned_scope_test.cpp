@@ -1,3 +1,6 @@
+#include <unistd.h>
+
+#include <array>
 #include <latch>
 #include <memory>
 #include <optional>
@@ -215,6 +218,24 @@ TEST(OwnedScopeDetach, CancelsWithoutWaitingEvenFromAChild) {
   });
   scheduler.run_until_idle();
   EXPECT_THAT(log.lines(), ElementsAre("destroyed@0", "sibling@5"));
+}
+
+TEST(OwnedScope, ALongWaitInTheDestructorNamesTheScopeAndGoesOn) {
+  std::array<int, 2> ends{};
+  ASSERT_EQ(pipe(ends.data()), 0);
+  const int real_stderr = dup(STDERR_FILENO);
+  dup2(ends[1], STDERR_FILENO);
+  std::string said(1024, '\0');
+  const std::source_location site = std::source_location::current();
+  {
+    const OwnedScope scope(Dispatchers::IO, site);
+    scope.launch(Start::Atomic,
+                 [&] { said.resize(static_cast<std::size_t>(read(ends[0], said.data(), said.size()))); });
+  }
+  dup2(real_stderr, STDERR_FILENO);
+  for (const int descriptor : {ends[0], ends[1], real_stderr}) close(descriptor);
+  EXPECT_THAT(said, ::testing::HasSubstr("owned_scope_test.cpp:" + std::to_string(site.line()) + " is still waiting"));
+  EXPECT_THAT(said, ::testing::HasSubstr("await close() first"));
 }
 
 class OwnedScopeDeathTest : public ::testing::Test {

@@ -17,7 +17,8 @@ class OwnedScope : public Scope {
 
   /// Cancels the children, and returns when none can touch the owner again. Those that need this thread's dispatcher
   /// unwind here, and nothing else of that dispatcher's runs; so if their cleanup waits for other work there, await
-  /// close() first. Called from one of the children, it stops the program with a message.
+  /// close() first. After five seconds it says on standard error that it is still waiting. Called from one of the
+  /// children, it stops the program with a message.
   ~OwnedScope();
 
   /// Awaited: refuses new children, gives the present ones `grace` to end, cancels the rest and waits for those.
