@@ -31,8 +31,8 @@ std::string Coroutine::name() const {
   return box ? static_cast<const TypedElementBox<Name>&>(*box).element.value : std::string();
 }
 
-void Coroutine::interrupt() noexcept {
-  if (decision_.interrupt() && decision_.unpin(wait_->withdraw())) schedule(Placement::Woken);
+void Coroutine::end_pinned_wait(Placement placement) noexcept {
+  if (decision_.unpin(wait_->withdraw())) schedule(placement);
 }
 
 bool Wait::suspend() noexcept {

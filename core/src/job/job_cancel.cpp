@@ -3,6 +3,7 @@
 #include <weft/job/job_core.hpp>
 
 #include "dispatch/inline_queue.hpp"
+#include "prefetch.hpp"
 
 namespace weft::detail {
 
@@ -29,18 +30,21 @@ void JobCore::cancel_children() {
 // True for the first cause: the caller must then spread it.
 bool JobCore::mark_cancelled(const std::exception_ptr& failure, std::uint32_t reason) noexcept {
   lock_.lock();
-  const std::uint32_t before = state();
-  const bool first = (before & (Cancelling | Sealed)) == 0;
-  const bool news = failure && failure != failure_ && (before & Sealed) == 0;
+  const bool news = failure && failure != failure_ && !is(Sealed);
   const bool suppressed = news && failure_;
   if (news && !failure_) failure_ = failure;
-  if (first) {
-    const std::uint32_t bodiless = before & (Unstarted | Open);
-    set_state((before & ~bodiless) | Cancelling | reason | (bodiless != 0 ? Abandoned : 0U));
-  }
+  const bool first = mark_locked(reason);
   lock_.unlock();
   if (suppressed) report_suppressed(*this, failure);
   return first;
+}
+
+inline bool JobCore::mark_locked(std::uint32_t reason) noexcept {
+  const std::uint32_t before = state();
+  if ((before & (Cancelling | Sealed)) != 0) return false;
+  const std::uint32_t bodiless = before & (Unstarted | Open);
+  set_state((before & ~bodiless) | Cancelling | reason | (bodiless != 0 ? Abandoned : 0U));
+  return true;
 }
 
 // Depth first with no stack: the way back is the parent pointers, and each job on the path is retained.
@@ -55,8 +59,8 @@ void JobCore::spread_cancellation() noexcept {
     marker.emplace(nullptr, is(Completed) ? nullptr : claims());
   }
   for (JobCore* job = this;;) {
-    if (JobCore* child = job->mark_next_child()) {
-      job = child;
+    if (JobCore* next = job->cancel_next_child()) {
+      job = next;
       continue;
     }
     job->stop_body();
@@ -65,20 +69,34 @@ void JobCore::spread_cancellation() noexcept {
   }
 }
 
-// Children come and go while no lock is held, so the list is its own cursor: each child that has been seen moves to
-// the back. Only the thread that marked this job walks it.
-JobCore* JobCore::mark_next_child() noexcept {
-  const SpinGuard guard(lock_);
-  for (JobCore* child = children_.front(); child != nullptr; child = children_.front()) {
-    if (std::exchange(child->seen_by_cancellation_, true)) break;
-    children_.rotate();
-    if (!child->is(Shielded) && child->mark_cancelled(nullptr, 0)) {
-      set_state(state() | LostChild);
-      child->retain();
-      return child;
-    }
+// Returns the job that the walk goes on with, or null if no child is left. Children come and go while no lock is held,
+// so the list is its own cursor: each child that has been seen moves to the back. Only the thread that marked this job
+// walks it.
+//
+// Most children are leaves with only a wait to end, and are done here with no reference taken: this job's lock keeps
+// the child alive until its wait is pinned, and the pin does from then on.
+inline JobCore* JobCore::cancel_next_child() noexcept {
+  lock_.lock();
+  JobCore* const child = children_.front();
+  if (child == nullptr || std::exchange(child->seen_by_cancellation_, true)) {
+    lock_.unlock();
+    return nullptr;
   }
-  return nullptr;
+  children_.rotate();
+  JobCore* const sibling = children_.front();
+  prefetch_to_write(sibling, sizeof(JobCore));
+
+  child->lock_.lock();
+  const bool marked = !child->is(Shielded) && child->mark_locked(0);
+  const bool descend = marked && (!child->children_.empty() || child->is(Abandoned | HasStopSource));
+  child->lock_.unlock();
+  if (marked) set_state(state() | LostChild);
+  if (descend) child->retain();
+  const bool pinned = marked && !descend && child->decision_.interrupt();
+  lock_.unlock();
+  // Siblings would only push each other out of the worker's slot.
+  if (pinned) child->end_pinned_wait(sibling == child ? Placement::Woken : Placement::Child);
+  return descend ? child : this;
 }
 
 void JobCore::stop_body() noexcept {
@@ -93,7 +111,7 @@ void JobCore::stop_body() noexcept {
     }
     if (source) source->request_stop();
   }
-  interrupt();
+  if (decision_.interrupt()) end_pinned_wait(Placement::Woken);
 }
 
 std::stop_token JobCore::make_stop_token() {

@@ -123,8 +123,8 @@ class Coroutine : public Strand, public Pooled, public StateBits, public Context
   std::uint32_t state() const noexcept { return state_.load(std::memory_order_relaxed); }
   void set_state(std::uint32_t state) noexcept { state_.store(state, std::memory_order_release); }
 
-  /// Ends the current cancellable wait, and makes later ones end at once.
-  void interrupt() noexcept;
+  /// After Decision::interrupt() has pinned the wait, with no lock held. The coroutine may be gone when it returns.
+  void end_pinned_wait(Placement placement) noexcept;
 
   mutable SpinLock lock_;
   Decision<> decision_;

@@ -155,7 +155,8 @@ class JobCore : public DispatchedContinuation, public RingNode<JobCore> {
   void end_unattached() noexcept;
 
   bool mark_cancelled(const std::exception_ptr& failure, std::uint32_t reason) noexcept;
-  JobCore* mark_next_child() noexcept;
+  bool mark_locked(std::uint32_t reason) noexcept;
+  JobCore* cancel_next_child() noexcept;
   void spread_cancellation() noexcept;
   void stop_body() noexcept;
   bool fails_parent() const noexcept { return !is(Scoped) && parent_ != nullptr && !parent_->is(Supervisor); }
