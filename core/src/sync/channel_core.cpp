@@ -210,33 +210,42 @@ template <bool Sends>
   return (Sends ? send_locked(party, true) : receive_locked(party, true)) == Progress::Queued && wait.suspend();
 }
 
-// With nothing buffered, no select and a move that cannot throw, a party either waits or meets the first of the other
-// side. Those two cases need no Claim and no Section.
+// With no select and a move that cannot throw, the usual cases need no Claim and no Section: a party uses the buffer
+// with nobody to wake, or waits, or meets the first of the other side.
 template <bool Sends>
 [[gnu::always_inline]] inline bool ChannelCore::start(Party& party) noexcept {
   enter();
-  if (closed_ || buffer_.size() != 0) return start_locked<Sends>(party);
-  Ring<Party>& others = Sends ? receivers_ : senders_;
-  if (others.empty()) {
-    if (Sends && (capacity_.elements() != 0 || capacity_.overflow() != Overflow::Suspend)) {
-      return start_locked<Sends>(party);
-    }
-    Wait& wait = *party.wait_;
-    enqueue(Sends ? senders_ : receivers_, party);
-    lock_.unlock();
-    return wait.suspend();
-  }
-  Party& other = *others.front();
-  Party& sender = Sends ? party : other;
-  if (other.clause_ != nullptr || !type_.moves_without_throwing) [[unlikely]] {
+  if (closed_ || !type_.moves_without_throwing) [[unlikely]] {
     return start_locked<Sends>(party);
   }
-  type_.move_to_optional((Sends ? other : party).optional_, sender.element_);
-  party.status_ = other.status_ = Status::Met;
-  dequeue(others, other);
+  Ring<Party>& others = Sends ? receivers_ : senders_;
+  if (!others.empty()) {
+    Party& other = *others.front();
+    if (other.clause_ != nullptr || buffer_.size() != 0) return start_locked<Sends>(party);
+    type_.move_to_optional((Sends ? other : party).optional_, (Sends ? party : other).element_);
+    party.status_ = other.status_ = Status::Met;
+    dequeue(others, other);
+    lock_.unlock();
+    other.wait_->resume();
+    return false;
+  }
+  if (Sends ? buffer_.size() < capacity_.elements() : buffer_.size() != 0) {
+    if (Sends ? !buffer_.has_spare() : type_.destroy != nullptr) return start_locked<Sends>(party);
+    if constexpr (Sends) {
+      buffer_.push(buffer_.fill(party.element_));
+    } else {
+      type_.move_to_optional(party.optional_, buffer_.front());
+      buffer_.recycle(buffer_.pop());
+    }
+    party.status_ = Status::Met;
+    lock_.unlock();
+    return false;
+  }
+  if (Sends && capacity_.overflow() != Overflow::Suspend) return start_locked<Sends>(party);
+  Wait& wait = *party.wait_;
+  enqueue(Sends ? senders_ : receivers_, party);
   lock_.unlock();
-  other.wait_->resume();
-  return false;
+  return wait.suspend();
 }
 
 template <bool Sends>

@@ -28,6 +28,8 @@ class ElementQueue {
 
   std::size_t size() const noexcept { return size_; }
   void* front() const noexcept { return element_of(*front_); }
+  /// Whether fill() needs no allocation.
+  bool has_spare() const noexcept { return spare_ != nullptr; }
 
   /// A cell, not in the queue, into which `element` has been moved. If it throws, nothing has changed.
   Cell& fill(void* element) {
