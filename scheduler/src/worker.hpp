@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <span>
 #include <weft/scheduler/parker.hpp>
 
 #include "counter.hpp"
@@ -190,6 +191,7 @@ class Worker {
   Runnable* steal(bool slots_too) noexcept;
   void let_batch_build_up() noexcept;
   Runnable* steal_batch(Worker& victim) noexcept;
+  void keep_for_later(std::span<Runnable* const> tasks) noexcept;
   Runnable* count_steal(Runnable* task) noexcept;
   Runnable* rescue() noexcept;
   bool is_stuck() noexcept;

@@ -83,11 +83,11 @@ Runnable* Worker::take_global() noexcept {
   }
   const std::size_t share = (static_cast<std::size_t>(queued) / pool_.options.core_threads) + 1;
   std::array<Runnable*, kBatch> tasks;  // NOLINT(cppcoreguidelines-pro-type-member-init): pop() fills it.
-  std::size_t count = cpu_queue_.pop({tasks.data(), taking_turns_ ? 1 : std::min(share, kBatch)});
+  const std::size_t count = cpu_queue_.pop({tasks.data(), taking_turns_ ? 1 : std::min(share, kBatch)});
   if (count == 0) return nullptr;
   // Not for a single task, which may be a request whose sender waits for the answer.
   if (count > 1 && count < kBatch) last_small_helping_ = {.time = Clock::now(), .victim = nullptr};
-  while (--count != 0) push(*tasks[count]);  // Backwards, so that they are popped in the queue's order.
+  keep_for_later({tasks.data() + 1, count - 1});
   return tasks[0];
 }
 
@@ -123,8 +123,14 @@ Runnable* Worker::steal_batch(Worker& victim) noexcept {
     if (tasks[count] == nullptr) break;
   }
   for (std::size_t i = 0; i < count; ++i) prefetch_to_write(tasks[i], kUsualTaskBytes);
-  while (count != 0) push(*tasks[--count]);
+  keep_for_later({tasks.data(), count});
   return first;
+}
+
+// They are popped in this order.
+void Worker::keep_for_later(std::span<Runnable* const> tasks) noexcept {
+  if (tasks.empty() || try_accept_children(tasks.size(), [next = tasks.begin()]() mutable { return *next++; })) return;
+  for (std::size_t i = tasks.size(); i != 0;) push(*tasks[--i]);
 }
 
 Runnable* Worker::count_steal(Runnable* task) noexcept {
