@@ -93,11 +93,11 @@ class CommandLine(unittest.TestCase):
         self.assert_finds(self.lint("-p", "build/compile_commands.json", "right.cpp"))
 
     def test_reports_a_header_once(self) -> None:
-        self.write("shared.hpp", mistake("shared"))
-        self.write("a.cpp", '#include "shared.hpp"\n')
-        self.write("folder/b.cpp", '#include "../shared.hpp"\n')
+        self.write("common.hpp", mistake("shared"))
+        self.write("a.cpp", '#include "common.hpp"\n')
+        self.write("folder/b.cpp", '#include "../common.hpp"\n')
         self.database("a.cpp", "folder/b.cpp")
-        self.assert_finds(self.lint(), "shared.hpp:2")
+        self.assert_finds(self.lint(), "common.hpp:2")
 
     def test_finds_a_named_file_in_a_unity_build(self) -> None:
         self.write("other.cpp", mistake("other"))
@@ -107,14 +107,14 @@ class CommandLine(unittest.TestCase):
         self.assert_finds(self.lint("wrong.cpp"), "wrong.cpp:2")
 
     def test_reads_the_headers_of_a_precompiled_header(self) -> None:
-        self.write("shared.hpp", mistake("shared"))
+        self.write("common.hpp", mistake("shared"))
         self.write("a.cpp", "void relies_on_it(weft::Scope& s) { shared(s); }\n")
-        self.write("build/cmake_pch.hxx", f'#pragma GCC system_header\n#include "{self.root}/shared.hpp"\n')
+        self.write("build/cmake_pch.hxx", f'#pragma GCC system_header\n#include "{self.root}/common.hpp"\n')
         self.write("build/cmake_pch.hxx.gch", "of another compiler")
         for compiler, flags in (("g++", "-Winvalid-pch -include cmake_pch.hxx"),
                                 ("clang++", "-Xclang -include-pch -Xclang unbuilt.pch -Xclang -include -Xclang cmake_pch.hxx")):
             self.database("build/cmake_pch.hxx.cxx", "a.cpp", compiler=compiler, flags=flags)
-            self.assert_finds(self.lint(), "shared.hpp:2")
+            self.assert_finds(self.lint(), "common.hpp:2")
 
     def test_takes_a_command_for_gcc_with_its_own_library(self) -> None:
         self.write("gcc/c++/14/only_in_this_gcc", "")
