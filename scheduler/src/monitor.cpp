@@ -18,6 +18,7 @@ constexpr std::chrono::microseconds kShortestBusySleep{250};
 // Then the tasks that they woke run, while their data is still in the cache.
 constexpr int kTimersInARow = 256;
 constexpr int kSlicesForQuickTimer = 50;
+constexpr std::chrono::microseconds kAboutAsLate{500};
 
 /// Of the timer that this thread is expiring.
 struct Expiry {
@@ -25,12 +26,6 @@ struct Expiry {
   std::uint64_t turn = 0;
 };
 WEFT_THREAD_LOCAL Expiry expiry;
-
-// Other threads take thread numbers too, so by those two workers might share a shard while another lay unused.
-std::size_t shard_number() noexcept {
-  const Worker* const worker = Worker::current();
-  return worker != nullptr ? worker->index() : this_thread_number();
-}
 
 }  // namespace
 
@@ -59,10 +54,16 @@ void Monitor::watch() noexcept {
   if (!pool_.permits.census().watched && pool_.permits.start_watch()) parker_.unpark();
 }
 
+// Other threads take thread numbers too, so by those two workers might share a shard while another lay unused.
+Monitor::Shard& Monitor::own_shard() const noexcept {
+  const Worker* const worker = Worker::current();
+  return shards_[(worker != nullptr ? worker->index() : this_thread_number()) % shard_count_];
+}
+
 bool Monitor::try_add(TimerNode& timer, Duration delay, bool ordered) {
   ensure_started();
   Instant deadline;
-  if (!shards_[ordered ? 0 : shard_number() % shard_count_].timers.add(timer, delay, deadline)) return false;
+  if (!(ordered ? shards_[0] : own_shard()).timers.add(timer, delay, deadline)) return false;
   wake_by(deadline);
   return true;
 }
@@ -160,9 +161,14 @@ void Monitor::help_stalled_shard(Shard& shard) noexcept {
   }
 }
 
-// It stays queued for as long as timers are due, behind the tasks that it has woken.
+// It stays queued for as long as timers are due, behind the tasks that it has woken. While the worker's own shard is
+// about as late, it expires that instead, whose timers and lock are in its cache.
 void Monitor::Shard::run() noexcept {
-  if (try_expire_due() && timers.next_deadline() <= Clock::now()) return monitor->pool_.share(*this, TaskKind::Cpu);
+  Shard& own = monitor->own_shard();
+  const Instant owns_first = &own != this ? own.timers.next_deadline() : Instant::max();
+  const bool prefers_own = owns_first <= Clock::now() && owns_first - kAboutAsLate <= timers.next_deadline();
+  const bool has_expired = (prefers_own && own.try_expire_due()) || try_expire_due();
+  if (has_expired && timers.next_deadline() <= Clock::now()) return monitor->pool_.share(*this, TaskKind::Cpu);
   is_dispatched.store(false);
   monitor->wake_by(timers.next_deadline());
 }

@@ -71,6 +71,7 @@ class Monitor {
   };
 
   std::span<Shard> shards() const noexcept { return {shards_.get(), shard_count_}; }
+  Shard& own_shard() const noexcept;
   void start();
   void run() noexcept;
   Instant dispatch_due_shards(Instant now) noexcept;

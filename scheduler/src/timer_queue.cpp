@@ -79,18 +79,27 @@ void TimerQueue::move_to(TimerQueue& other) noexcept {
 void TimerQueue::insert(TimerNode& timer) noexcept {
   timer.child_ = nullptr;
   timer.queue_.store(this, std::memory_order_release);
-  if (meld(root(), &timer) == &timer) set_root(&timer);
+  TimerNode* const last = std::exchange(last_, &timer);
+  const bool follows = last != nullptr && last->deadline_ <= timer.deadline_;
+  if (meld(follows ? last : root(), &timer) == &timer) set_root(&timer);
 }
 
+// What its children make takes its place, since none of them is due before its parent.
 void TimerQueue::remove(TimerNode& timer) noexcept {
-  TimerNode* const children = meld_siblings(timer.child_);
-  if (&timer == root()) return set_root(children);
-  (timer.previous_->child_ == &timer ? timer.previous_->child_ : timer.previous_->next_) = timer.next_;
-  if (timer.next_ != nullptr) timer.next_->previous_ = timer.previous_;
-  set_root(meld(root(), children));
+  TimerNode* heir = meld_siblings(timer.child_);
+  const bool is_root = &timer == root();
+  if (last_ == &timer) last_ = is_root ? nullptr : timer.previous_;
+  if (is_root) return set_root(heir);
+  if (timer.next_ != nullptr) timer.next_->previous_ = heir != nullptr ? heir : timer.previous_;
+  if (heir != nullptr) {
+    heir->previous_ = timer.previous_;
+    heir->next_ = timer.next_;
+  }
+  (timer.previous_->child_ == &timer ? timer.previous_->child_ : timer.previous_->next_) =
+      heir != nullptr ? heir : timer.next_;
 }
 
-// Both are roots, whose own `next_` and `previous_` mean nothing.
+// The later becomes a child of the sooner, and must be a root. A root's own `next_` and `previous_` mean nothing.
 TimerNode* TimerQueue::meld(TimerNode* first, TimerNode* second) noexcept {
   if (first == nullptr || second == nullptr) return first != nullptr ? first : second;
   if (second->deadline_ < first->deadline_) std::swap(first, second);

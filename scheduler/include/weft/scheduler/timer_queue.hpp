@@ -42,7 +42,9 @@ class TimerNode {
 };
 
 /// Timers by deadline under a lock, in a pairing heap (Fredman, Sedgewick, Sleator and Tarjan, 1986). Adding is O(1),
-/// and removing O(log n) amortised. It must outlive every call of cancel() for a timer that has been in it.
+/// and removing O(log n) amortised. A timer that is due no sooner than the last one added becomes its child, so timers
+/// with one delay form a list, and removing one is O(1). It must outlive every call of cancel() for a timer that has
+/// been in it.
 class TimerQueue {
  public:
   /// Adds a timer that is due after `delay`, and gives its deadline. Equal delays keep their order, even if the clock
@@ -75,6 +77,7 @@ class TimerQueue {
   SpinLock lock_;
   bool closed_ = false;
   std::atomic<TimerNode*> root_{nullptr};
+  TimerNode* last_ = nullptr;  // One that has been added lately, or null.
   Instant last_added_{};
 };
 
