@@ -20,14 +20,12 @@ std::size_t magazine_blocks(std::size_t bin) { return std::max<std::size_t>(slab
 
 bool is_pooled(std::size_t bin) { return bin < kPoolBins && !has_address_sanitizer(); }
 
-constinit std::array<PoolBin, kPoolBins> no_bins;
-
 /// At the scattered end of a burst, each block that a thread kept would hold on to a slab of its own, and nothing says
 /// that the thread will call weft again. So while its blocks empty over twice as many slabs as they would fill, a bin
 /// is *shut*: it has no room, and what is freed goes straight back. An allocation opens it.
 struct ThreadCache {
   void drain(std::size_t bin, std::size_t room) noexcept {
-    return_blocks(bin, std::exchange(bins[bin], {.head = nullptr, .room = room}).head);
+    return_blocks(bin, std::exchange(pool_bins[bin], {.head = nullptr, .room = room}).head);
     return_blocks(bin, std::exchange(spares[bin], nullptr));
     shut_for[bin] = room == 0 ? magazine_blocks(bin) : 0;
   }
@@ -40,12 +38,11 @@ struct ThreadCache {
       shut_for[bin] = std::min(shut_for[bin] - 1 + worth_of(freed), 2 * magazine);
       return;
     }
-    const std::size_t worth = worth_of(std::exchange(spares[bin], bins[bin].head));
-    bins[bin] = {.head = freed, .room = magazine - 1};
+    const std::size_t worth = worth_of(std::exchange(spares[bin], pool_bins[bin].head));
+    pool_bins[bin] = {.head = freed, .room = magazine - 1};
     if (worth > 2 * magazine) drain(bin, 0);
   }
 
-  std::array<PoolBin, kPoolBins> bins;
   std::array<FreeBlock*, kPoolBins> spares{};     // A full magazine, or none.
   std::array<std::size_t, kPoolBins> shut_for{};  // How many more blocks, unless they empty slabs.
 };
@@ -56,7 +53,7 @@ constinit thread_local bool thread_ending = false;
 void close_cache() noexcept {
   trim_pool_cache();
   thread_ending = true;  // What is left of this thread goes straight to the slabs.
-  pool_bins = no_bins.data();
+  std::ranges::fill(pool_bins, PoolBin());
   delete std::exchange(thread_cache, nullptr);
 }
 
@@ -65,8 +62,7 @@ ThreadCache* open_cache() noexcept {
   if (thread_cache != nullptr || thread_ending) return thread_cache;
   thread_cache = new (std::nothrow) ThreadCache;
   if (thread_cache == nullptr) return nullptr;
-  for (std::size_t bin = 0; bin < kPoolBins; ++bin) thread_cache->bins[bin].room = magazine_blocks(bin);
-  pool_bins = thread_cache->bins.data();
+  for (std::size_t bin = 0; bin < kPoolBins; ++bin) pool_bins[bin].room = magazine_blocks(bin);
   if (!os::at_thread_exit(close_cache)) close_cache();
   return thread_cache;
 }
@@ -94,7 +90,7 @@ void free_unpooled(void* block, std::size_t size) noexcept {
 
 }  // namespace
 
-WEFT_THREAD_LOCAL PoolBin* pool_bins = no_bins.data();
+WEFT_THREAD_LOCAL PoolBin pool_bins[kPoolBins];
 
 void* pool_allocate_slow(std::size_t size) {
   const std::size_t bin = pool_bin_of(size);
@@ -107,7 +103,7 @@ void* pool_allocate_slow(std::size_t size) {
     room += magazine_blocks(bin) - slab_blocks(bin);
   }
   if (cache != nullptr) {
-    cache->bins[bin] = {.head = blocks->next, .room = room};
+    pool_bins[bin] = {.head = blocks->next, .room = room};
     cache->shut_for[bin] = 0;
   } else {
     return_blocks(bin, blocks->next);

@@ -1,5 +1,4 @@
 // Stands in for the parts of weft that talk to the machine: os/, the object pool and the pause of a contended lock.
-#include <array>
 #include <system_error>
 #include <weft/job/roots.hpp>
 #include <weft/scheduler/object_pool.hpp>
@@ -9,15 +8,10 @@
 #include <weft/scheduler/thread.hpp>
 
 namespace weft::detail {
-namespace {
-
-constinit std::array<PoolBin, kPoolBins> no_bins;
-
-}  // namespace
 
 constinit RootJobs weft_root_jobs{};
 
-WEFT_THREAD_LOCAL PoolBin* pool_bins = no_bins.data();
+WEFT_THREAD_LOCAL PoolBin pool_bins[kPoolBins];
 
 void* pool_allocate_slow(std::size_t size) { return model::allocate(size); }
 

@@ -33,8 +33,8 @@ constexpr std::size_t pool_block_size(std::size_t bin) {
   return bin < kFineBins ? (bin + 1) * 8 : (kFineBins * 8) + ((bin - kFineBins + 1) * 64);
 }
 
-/// This thread's bins. Until it has its own, they are shared ones that are always empty and have no room.
-WEFT_THREAD_LOCAL extern PoolBin* pool_bins;
+/// They are empty and have no room until the thread first uses the pool, and again as it ends.
+WEFT_THREAD_LOCAL extern PoolBin pool_bins[kPoolBins];
 
 void* pool_allocate_slow(std::size_t size);
 void pool_free_slow(void* block, std::size_t size) noexcept;
