@@ -82,17 +82,6 @@ void LocalQueue::push_when_full(Entry entry) noexcept {
   if (!line_.push(entry)) add_turn(*entry.task(), true);
 }
 
-inline void LocalQueue::add_turn(Runnable& task, bool first) noexcept {
-  first ? turns_.push_front(task) : turns_.push(task);
-  turn_count_.store(turn_count() + 1, std::memory_order_relaxed);
-}
-
-inline Runnable* LocalQueue::remove_turn() noexcept {
-  Runnable* const task = turns_.pop();
-  if (task != nullptr) turn_count_.store(turn_count() - 1, std::memory_order_relaxed);
-  return task;
-}
-
 Runnable* LocalQueue::remove_line() noexcept {
   removed_ += line_.size();
   Runnable* const task = try_pack(line_);
@@ -137,29 +126,16 @@ void LocalQueue::set_aside(bool first) noexcept {
 // A tree that yields in each call would unfold breadth first if siblings went before a task that yields. So a part of a
 // computation does only if that task keeps yielding. Independent work does at once, unless the worker is crowded and
 // the line may be a tree's.
-inline bool LocalQueue::line_goes_first(const Runnable& task, bool is_crowded) noexcept {
+bool LocalQueue::line_goes_first(const Runnable& task, bool is_crowded) noexcept {
   const Entry newest = line_.newest();
   if (!newest) return false;
   if (newest.is_independent() && (!is_crowded || line_.size() >= kLongLine)) return true;
   return line_.count_yield(task) > kYieldsBeforeSibling;
 }
 
-Runnable* LocalQueue::yield(Runnable& task, bool to_others, bool is_crowded) noexcept {
-  return as_owner([this, to_others, is_crowded, yielder = &task]() -> Runnable* {
-    if (line_goes_first(*yielder, is_crowded)) {
-      add_turn(*yielder, false);
-      return pop_held();
-    }
-    Runnable* const woken = take_slot();
-    if (woken == nullptr && turns_.empty() && !to_others) return yielder;
-    if (line_.newest() || line_.is_counted()) {
-      push_held(Entry(*yielder, false));
-      if (Runnable* line = remove_line()) add_turn(*line, false);
-    } else {
-      add_turn(*yielder, false);
-    }
-    return woken != nullptr || to_others ? woken : remove_turn();
-  });
+void LocalQueue::add_turn_with_line(Runnable& task) noexcept {
+  push_held(Entry(task, false));
+  if (Runnable* line = remove_line()) add_turn(*line, false);
 }
 
 bool LocalQueue::promote_independent(std::atomic_size_t& lines) noexcept {

@@ -73,6 +73,22 @@ std::string Worker::describe() const {
          ", turns " + std::to_string(queue_.turn_count()) + (queue_.has_slot_task() ? ", one in its slot" : "");
 }
 
+// Null if the global queue is next.
+WEFT_ALWAYS_INLINE inline Runnable* Worker::yield(Runnable& task) noexcept {
+  const bool to_others = !turns_go_first_ && !pool_.cpu_queue.empty();
+  if (!to_others && queue_.empty()) return &task;
+  if (lines_to_look_in_ != 0 && queue_.line_size() > 1) [[unlikely]] {
+    promote_independent_tasks();
+  }
+  is_crowded_ |= queue_.turn_count() >= kManyTurns;
+  Runnable* const next = queue_.yield(task, to_others, is_crowded_);
+  line_is_new_ = owes_turn_ = false;
+  was_yielded_to_ = next != &task;
+  turns_have_moved_ |= !to_others;
+  signal_spare_tasks();
+  return next;
+}
+
 // The usual cases come first, in a row: a worker with a permit takes what was handed off, or a local task.
 WEFT_ALWAYS_INLINE inline Runnable* Worker::next_task() noexcept {
   if (may_continue()) [[likely]] {
@@ -147,22 +163,6 @@ Runnable* Worker::take_handoff() noexcept {
   if (next == nullptr || !needs_attention()) return next;
   accept(*next, TaskKind::Cpu, Placement::Woken);
   return nullptr;
-}
-
-// Null if the global queue is next.
-inline Runnable* Worker::yield(Runnable& task) noexcept {
-  const bool to_others = !turns_go_first_ && !pool_.cpu_queue.empty();
-  if (!to_others && queue_.empty()) return &task;
-  if (lines_to_look_in_ != 0 && queue_.line_size() > 1) [[unlikely]] {
-    promote_independent_tasks();
-  }
-  is_crowded_ |= queue_.turn_count() >= kManyTurns;
-  Runnable* const next = queue_.yield(task, to_others, is_crowded_);
-  line_is_new_ = owes_turn_ = false;
-  was_yielded_to_ = next != &task;
-  turns_have_moved_ |= !to_others;
-  signal_spare_tasks();
-  return next;
 }
 
 // When no thread can be started, a free permit has nobody to use it but the workers that run blocking tasks.

@@ -75,7 +75,19 @@ class LocalQueue {
   /// Queues a task that yields: behind the turns, and with its line unless that goes first. Returns the next task if
   /// that is one of these, else null. With `to_others`, it never returns one of the turns. A worker `is_crowded` once
   /// it has had many turns.
-  Runnable* yield(Runnable& task, bool to_others, bool is_crowded) noexcept;
+  WEFT_ALWAYS_INLINE Runnable* yield(Runnable& task, bool to_others, bool is_crowded) noexcept {
+    return as_owner([this, to_others, is_crowded, yielder = &task]() WEFT_INLINE_LAMBDA -> Runnable* {
+      const bool has_line = line_.newest() || line_.is_counted();
+      if (has_line && line_goes_first(*yielder, is_crowded)) {
+        add_turn(*yielder, false);
+        return pop_held();
+      }
+      Runnable* const woken = take_slot();
+      if (woken == nullptr && turns_.empty() && !to_others) return yielder;
+      has_line ? add_turn_with_line(*yielder) : add_turn(*yielder, false);
+      return woken != nullptr || to_others ? woken : remove_turn();
+    });
+  }
 
   /// Makes the line's buried independent tasks a line of their own, which counts in `lines`, and that the first of the
   /// turns. False if there are none.
@@ -169,11 +181,21 @@ class LocalQueue {
     return newest.task();
   }
 
+  void add_turn(Runnable& task, bool first) noexcept {
+    first ? turns_.push_front(task) : turns_.push(task);
+    turn_count_.store(turn_count() + 1, std::memory_order_relaxed);
+  }
+
+  Runnable* remove_turn() noexcept {
+    Runnable* const task = turns_.pop();
+    if (task != nullptr) turn_count_.store(turn_count() - 1, std::memory_order_relaxed);
+    return task;
+  }
+
   static bool try_unpack(Runnable& task, Line& line) noexcept;
   static Runnable* try_pack(Line& line) noexcept;
   void push_when_full(Entry entry) noexcept;
-  void add_turn(Runnable& task, bool first) noexcept;
-  Runnable* remove_turn() noexcept;
+  void add_turn_with_line(Runnable& task) noexcept;
   Runnable* remove_line() noexcept;
   void remove_independent(std::size_t newest_kept, Line& out) noexcept;
   void add_first_turn(Line& line) noexcept;
