@@ -27,9 +27,7 @@ constinit thread_local EventLoop* this_threads_loop = nullptr;
 BlockingLoop::BlockingLoop()
     : dispatcher_(this_threads_loop != nullptr ? handle_to(*this_threads_loop) : handle_to(*make_ref<ThreadLoop>())),
       outermost_(this_threads_loop == nullptr) {
-  if (!outermost_) return;
   this_threads_loop = &static_cast<EventLoop&>(base_of(dispatcher_));
-  this_threads_loop->open(nullptr);
 }
 
 // What is left belongs to coroutines that were given this dispatcher but are not the block's children.

@@ -2,7 +2,7 @@
 
 #include <mutex>
 #include <utility>
-#include <weft/scheduler/thread_number.hpp>
+#include <weft/scheduler/prefetch.hpp>
 
 #include "dispatch/inline_queue.hpp"
 #include "dispatch/virtual_clock.hpp"
@@ -10,13 +10,20 @@
 namespace weft::detail {
 
 void EventLoop::dispatch(DispatchedTask& task) {
+  if (runs_on_this_thread()) {
+    take_arrivals();
+    queue_.push(task);
+    ++queued_;
+    if (has_host_.load()) wake_if_idle();
+    return;
+  }
   std::unique_lock lock(lock_);
   if (thread_.load() == 0) {
     lock.unlock();
     return dispatch_when_closed(task);
   }
-  queue_.push(task);
-  ++queued_;
+  arrivals_.push(task);
+  arrived_.store(arrived_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
   const bool must_wake = std::exchange(wants_wake_, false);
   lock.unlock();
   if (must_wake) wake();
@@ -49,14 +56,15 @@ bool EventLoop::open(const std::function<void()>* wake_host) noexcept {
 }
 
 TaskQueue<DispatchedTask> EventLoop::close() noexcept {
+  if (has_host_.load()) forget_host();
   TaskQueue<DispatchedTask> left;
+  left.append(queue_);
+  queued_ = 0;
   {
-    const SpinGuard host_guard(host_lock_);
     const SpinGuard guard(lock_);
-    wake_host_ = nullptr;
     thread_.store(0);
-    queued_ = 0;
-    left = std::exchange(queue_, {});
+    arrived_.store(0, std::memory_order_relaxed);
+    left.append(arrivals_);
   }
   timers_.close();
   return left;
@@ -100,12 +108,12 @@ void EventLoop::run_until(const std::atomic<bool>& done) noexcept {
 std::size_t EventLoop::pump() noexcept {
   const InlineQueue::Pause pause;
   fire_due_timers();
-  std::size_t ready = 0;
-  {
+  if (has_host_.load()) {
     const SpinGuard guard(lock_);
-    ready = queued_;
     wants_wake_ = true;
   }
+  take_arrivals();
+  const std::size_t ready = queued_;
   for (std::size_t ran = 0; ran < ready; ++ran) {
     DispatchedTask* task = pop();
     if (task == nullptr) return ran;  // A nested loop has run the rest.
@@ -117,7 +125,7 @@ std::size_t EventLoop::pump() noexcept {
 Instant EventLoop::next_deadline() noexcept {
   const SpinGuard guard(lock_);
   wants_wake_ = true;
-  return queued_ != 0 || InlineQueue::has_tasks() ? Instant{} : timers_.next_deadline();
+  return queued_ != 0 || !arrivals_.empty() || InlineQueue::has_tasks() ? Instant{} : timers_.next_deadline();
 }
 
 DispatchedTask* EventLoop::next_task() noexcept {
@@ -131,11 +139,21 @@ void EventLoop::fire_due_timers() noexcept {
   while (TimerNode* timer = timers_.pop_due(now)) Access<Timer>::timer(*timer).fire();
 }
 
-DispatchedTask* EventLoop::pop() noexcept {
+void EventLoop::take_arrivals() noexcept {
+  if (arrived_.load(std::memory_order_relaxed) == 0) return;
   const SpinGuard guard(lock_);
+  queued_ += arrived_.load(std::memory_order_relaxed);
+  arrived_.store(0, std::memory_order_relaxed);
+  queue_.append(arrivals_);
+}
+
+// Another thread may have written the task after it.
+DispatchedTask* EventLoop::pop() noexcept {
+  if (queued_ == 0) take_arrivals();
   if (queued_ == 0) return nullptr;
-  --queued_;
-  return queue_.pop();
+  DispatchedTask* const task = queue_.pop();
+  if (--queued_ != 0) prefetch_to_write(queue_.front(), 2 * kCacheLine);
+  return task;
 }
 
 }  // namespace weft::detail

@@ -3,14 +3,19 @@
 #include <atomic>
 #include <functional>
 #include <weft/dispatch/dispatcher.hpp>
+#include <weft/scheduler/cache_line.hpp>
 #include <weft/scheduler/parker.hpp>
 #include <weft/scheduler/spin_lock.hpp>
+#include <weft/scheduler/thread_number.hpp>
 #include <weft/scheduler/timer_queue.hpp>
 
 namespace weft::detail {
 
 /// A first-in first-out queue and its timers, run by the one thread that opened it: the loop of run_blocking() and of
 /// Dispatchers::Main. A due timer dispatches its coroutine to the back of the queue, as in Kotlin.
+///
+/// The queue is its thread's own. Other threads add to `arrivals_`, under the lock, and the loop's thread moves those
+/// over all at once: before it adds a task itself, which keeps the order, and when it has run out.
 class EventLoop : public DispatcherCore {
  public:
   void dispatch(DispatchedTask& task) final;
@@ -43,22 +48,28 @@ class EventLoop : public DispatcherCore {
   Instant next_deadline() noexcept;
 
  protected:
-  EventLoop() = default;
+  /// It is open, for the calling thread, and has no host.
+  EventLoop() noexcept : thread_(this_thread_number()) {}
+  /// It is closed.
   constexpr explicit EventLoop(Immortal tag) : DispatcherCore(tag) {}
 
   virtual void dispatch_when_closed(DispatchedTask& task) = 0;
 
  private:
   void fire_due_timers() noexcept;
+  void take_arrivals() noexcept;
   DispatchedTask* pop() noexcept;
 
   std::atomic<std::size_t> thread_{0};  // Zero while closed. Written under the lock.
 
-  SpinLock lock_;
   TaskQueue<DispatchedTask> queue_;
   std::size_t queued_ = 0;
   TimerQueue timers_;
-  bool wants_wake_ = true;  // The thread may have looked for the last time.
+
+  alignas(kCacheLine) SpinLock lock_;
+  TaskQueue<DispatchedTask> arrivals_;
+  std::atomic<std::size_t> arrived_{0};  // Their number. Relaxed: a dispatch that happened before is seen.
+  bool wants_wake_ = true;               // The thread may have looked for the last time.
 
   Parker parker_;
   std::atomic<bool> has_host_{false};

@@ -101,6 +101,17 @@ TEST(MainLoop, KeepsFirstInFirstOutOrderAcrossThreads) {
   EXPECT_EQ(received, 3 * kEach);
 }
 
+TEST(MainLoop, ItsOwnPostDoesNotOvertakeAnotherThreads) {
+  MainLoop loop;
+  std::vector<int> order;
+  for (int i = 0; i < 6; ++i) {
+    const auto post = [&] { loop.post([&order, i] { order.push_back(i); }); };
+    i % 3 == 1 ? post() : std::thread(post).join();
+  }
+  EXPECT_EQ(loop.pump(), 6);
+  EXPECT_EQ(order, (std::vector{0, 1, 2, 3, 4, 5}));
+}
+
 TEST(MainLoop, ImmediateRunsAtOnceOnlyOnTheMainThread) {
   MainLoop loop;
   Log log;

@@ -65,6 +65,16 @@ class TaskQueue {
     head_ = &task;
   }
 
+  /// Empties `other`.
+  void append(TaskQueue& other) noexcept {
+    if (other.empty()) return;
+    (head_ != nullptr ? tail_->next_in_queue : head_) = other.head_;
+    tail_ = other.tail_;
+    other.head_ = nullptr;
+  }
+
+  T* front() const noexcept { return static_cast<T*>(head_); }
+
   T* pop() noexcept {
     Runnable* task = head_;
     if (task != nullptr) head_ = task->next_in_queue;
