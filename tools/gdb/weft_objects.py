@@ -211,7 +211,8 @@ class Job:
         frame = int(self.core["top_"])
         while frame != 0 and frame not in sites:
             sites[frame] = site_text(Object(frame, "Frame")["await_site"])
-            frame = int(Object(frame, "Frame")["caller"])
+            then = int(Object(frame, "Frame")["then"])  # See next.hpp.
+            frame = 0 if then & 1 else then & ~3
         return tuple(site for site in sites.values() if not is_in_weft(site))
 
 

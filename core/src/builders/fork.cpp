@@ -6,6 +6,14 @@
 #include "job/resume_caller.hpp"
 
 namespace weft::detail {
+namespace {
+
+WEFT_ALWAYS_INLINE inline bool may_start_in_place(const JobCore& parent, const LocalWorker* worker) noexcept {
+  return worker != nullptr && worker->serves(parent.dispatcher().cpu_pool()) && !is_probing() &&
+         !parent.is(JobCore::kCancelling | JobCore::kChildrenCancelled);
+}
+
+}  // namespace
 
 /// The branches from `first` up to `end`, as a task. While it is queued, its queue's lock guards it.
 class Fork::Rest final : public Runnable {
@@ -34,35 +42,37 @@ inline Fork::BranchJob* Fork::BranchJob::of(JobCore& job) noexcept {
   return job.is(kScoped) && job.is(kConcurrent) ? static_cast<BranchJob*>(&job) : nullptr;
 }
 
-// A cancellation reaches a cached job as it does any child, so it cannot miss one that is taken meanwhile.
-Fork::BranchJob* Fork::start_branches(Frame& caller, std::size_t count) {
-  JobCore& parent = job_of(caller.coroutine());
-  LocalWorker* const worker = LocalWorker::of(parent.dispatcher().cpu_pool());
-  if (worker == nullptr || is_probing() || parent.is(JobCore::kCancelling | JobCore::kChildrenCancelled)) [[unlikely]] {
-    start_each(caller, count);
-    return nullptr;
-  }
+WEFT_ALWAYS_INLINE inline Fork::BranchJob* Fork::start_with(BranchJob& job, Frame& caller, std::size_t count,
+                                                            LocalWorker& worker) noexcept {
   bind(caller);
-  pending_ = count;
+  pending_ = job.fork_width_ = count;
+  if (count > 1) queue_rest(job, first_slot_, count, worker);
+  return &job;
+}
+
+// A cancellation reaches a cached job as it does any child, so it cannot miss one that is taken meanwhile.
+Fork::BranchJob* Fork::start_branches(Frame& caller, std::size_t count, const LoopState& loop) {
+  JobCore& parent = job_of(caller.coroutine());
   const BranchJob* const owner = BranchJob::of(parent);
-  BranchJob* job = owner != nullptr ? owner->cached_ : nullptr;
-  if (job != nullptr && !job->is(JobCore::kExposed | JobCore::kCancelling)) [[likely]] {
-    job->call_ = this;
-    job->index = 0;
-    job->blocks_ = 1;
-    job->set_site(caller.await_site);
-    job->set_queued(Coroutine::Queued::No);
-  } else {
-    job = &add_first_branch(caller);
+  BranchJob* const job = owner != nullptr ? owner->cached_ : nullptr;
+  if (job == nullptr || job->is(JobCore::kExposed | JobCore::kCancelling) || !may_start_in_place(parent, loop.worker))
+      [[unlikely]] {
+    return start_with_new_job(caller, count);
   }
-  job->fork_width_ = count;
-  if (count > 1) queue_rest(*job, first_slot_, count, *worker);
-  return job;
+  job->call_ = this;
+  job->index = 0;
+  job->blocks_ = 1;
+  job->set_site(caller.await_site);
+  job->set_queued(Coroutine::Queued::No);
+  return start_with(*job, caller, count, *loop.worker);
 }
 
 // A dump needs the fence to tell whether a job is cached: see try_stay_cached().
-WEFT_NOINLINE Fork::BranchJob& Fork::add_first_branch(Frame& caller) {
-  JobCore& parent = job_of(waiter());
+WEFT_NOINLINE Fork::BranchJob* Fork::start_with_new_job(Frame& caller, std::size_t count) {
+  JobCore& parent = job_of(caller.coroutine());
+  LocalWorker* const worker = LocalWorker::current();
+  if (!may_start_in_place(parent, worker)) return start_each(caller, count), nullptr;
+  bind(caller);
   auto* const job = new BranchJob(*this, 0, {}, caller.await_site);
   if (BranchJob* owner = BranchJob::of(parent); owner != nullptr && os::can_fence_all_threads()) {
     owner->end_cached_jobs();
@@ -70,7 +80,7 @@ WEFT_NOINLINE Fork::BranchJob& Fork::add_first_branch(Frame& caller) {
     if (job->cache_depth_ != 0) owner->cached_ = job;
   }
   job->link_to(parent, nullptr);
-  return *job;
+  return start_with(*job, caller, count, *worker);
 }
 
 // A worker runs the newest of its tasks first. The caller counts as one more block, until it has started them all.
@@ -129,14 +139,20 @@ void Fork::run_rest(Rest& rest) noexcept {
   job->run_on_own_pool();
 }
 
-WEFT_ALWAYS_INLINE inline bool Fork::BranchJob::try_take_next_branch(LocalWorker& worker) noexcept {
-  const auto take_one = [this] {
+// Only one that is cancelled can have run no block.
+WEFT_ALWAYS_INLINE inline bool Fork::BranchJob::may_go_on(const LoopState& loop) const noexcept {
+  return loop.worker != nullptr && !is(kExposed | kCancelling) && outcome_->ok();
+}
+
+bool Fork::BranchJob::try_take_from_rest(const LoopState& loop) noexcept {
+  if (!may_go_on(loop) || (current_observers() & (Pausing | Probing)) != 0) return false;
+  return loop.worker->take_back(*rest_, [this] {
     auto& rest = static_cast<Rest&>(*rest_);
+    ++blocks_;
     index = rest.first++;
     if (rest.first == rest.end) rest_ = nullptr;
     return rest_ == nullptr;
-  };
-  return (current_observers() & (Pausing | Probing)) == 0 && worker.take_back(*rest_, take_one);
+  });
 }
 
 // The parent then goes on without its lock. As in take_up(), either a dump sees the change or this sees the pause; and
@@ -152,17 +168,15 @@ WEFT_ALWAYS_INLINE inline bool Fork::BranchJob::try_stay_cached() noexcept {
   return false;
 }
 
+// One that has run every branch has queued no Rest that is left.
+void Fork::BranchJob::leave(LoopState& loop) noexcept {
+  loop.running = nullptr;
+  may_go_on(loop) && try_stay_cached() ? static_cast<Fork*>(call_)->resume_caller(true, loop) : end_for_good();
+}
+
 void Fork::BranchJob::end() noexcept {
-  LocalWorker* const worker = loop_state.worker;
-  if (worker == nullptr || outcome_ == nullptr || !outcome_->ok() || is(kExposed | kCancelling)) [[unlikely]] {
-    return end_for_good();
-  }
-  if (rest_ == nullptr) return try_stay_cached() ? static_cast<Fork*>(call_)->resume_caller(true) : end_for_good();
-  if (!try_take_next_branch(*worker)) [[unlikely]] {
-    return end_for_good();
-  }
-  ++blocks_;
-  begin();
+  if (!try_take_next_branch(loop_state)) return leave(loop_state);
+  loop_state.next = begin();
 }
 
 // Its parent waits for it, and so does not look at `cached_` meanwhile.

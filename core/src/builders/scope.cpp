@@ -21,6 +21,7 @@ void Scope::start_child(JobCore& child, JobCore& parent) noexcept {
   if (detail::is_probing()) [[unlikely]] {
     detail::observer().created(child, parent, nullptr);
   }
+  WEFT_ASSUME(!child.is(JobCore::kScoped | JobCore::kCohort | JobCore::kBackground | JobCore::kOwnsElements));
   if (child.link_to(parent, nullptr)) child.launch_inline(placement_of(child));
 }
 

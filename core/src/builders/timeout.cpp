@@ -110,12 +110,11 @@ bool TimedCall::enter_timed(Frame& caller, Duration limit, const Instant* deadli
   if (limit.is_zero()) {
     bind(caller);
     ending_ = JobCore::kTimedOut;
-    return false;
+    return spend_budget(caller);
   }
   auto* const job = new TimeoutJob(*this, limit, caller.await_site);
   open(caller, *job);
-  job->try_arm(limit, deadline) ? begin_block(*job) : continue_at_end(*job);
-  return true;
+  return run_in_place(*job, job->try_arm(limit, deadline) ? begin_block(*job) : next_of(*job));
 }
 
 // A job's ancestors outlive it.

@@ -184,9 +184,11 @@ bool set_up_the_cancelled() noexcept {
 // A std::exception_ptr is a counted pointer to the object.
 void* object_of(const std::exception_ptr& failure) noexcept { return *reinterpret_cast<void* const*>(&failure); }
 
-void release_header(_Unwind_Reason_Code /*reason*/, _Unwind_Exception* /*exception*/) noexcept {
-  if (header.object != &the_cancelled.object) std::destroy_at(reinterpret_cast<std::exception_ptr*>(&header.object));
-  header.object = nullptr;
+void release_header(_Unwind_Reason_Code /*reason*/, _Unwind_Exception* exception) noexcept {
+  void*& object =
+      *reinterpret_cast<void**>(reinterpret_cast<std::byte*>(exception) - offsetof(ThrowHeader, exception_class));
+  if (object != &the_cancelled.object) std::destroy_at(reinterpret_cast<std::exception_ptr*>(&object));
+  object = nullptr;
 }
 
 bool has_shadow_stack() noexcept {

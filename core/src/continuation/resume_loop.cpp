@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <weft/continuation/resume_loop.hpp>
 #include <weft/scheduler/os.hpp>
 
@@ -18,6 +19,17 @@ void install(const Elements* elements) {
   for (const auto& box : elements->boxes) {
     if (Installation* installation = box->install()) installation->outer = std::exchange(installations, installation);
   }
+}
+
+WEFT_NOINLINE void install_or_abort(Coroutine* coroutine) noexcept {
+  std::exception_ptr failure;
+  try {
+    return install(coroutine != nullptr ? coroutine->elements() : nullptr);
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  install(nullptr);
+  coroutine->abort(failure);
 }
 
 /// How many threads a pause has stopped that have yet to take up their coroutines again.
@@ -62,22 +74,23 @@ LoopPause::~LoopPause() {
   observers.notify_all();
 }
 
-void note_thread() noexcept { loop_state.thread = os::id_of_this_thread(); }
+void prepare_loop() noexcept {
+  if (loop_state.thread == 0) loop_state.thread = os::id_of_this_thread();
+  loop_state.stack_limit = std::max(loop_state.stack_limit, WEFT_STACK_ADDRESS() - kMostStack);
+}
 
-void install_thread_locals(Coroutine* coroutine) noexcept {
-  std::exception_ptr failure;
-  try {
-    return install(coroutine != nullptr && coroutine->is(Coroutine::kHasThreadLocals) ? coroutine->elements()
-                                                                                      : nullptr);
-  } catch (...) {
-    failure = std::current_exception();
-  }
-  install(nullptr);
-  coroutine->abort(failure);
+void change_context(Coroutine* coroutine) noexcept {
+  loop_state.context = coroutine != nullptr ? coroutine->thread_context() : nullptr;
+  loop_state.group = coroutine != nullptr ? coroutine->group_of_tree() : nullptr;
+  const bool has_own = coroutine != nullptr && coroutine->is(Coroutine::kHasThreadLocals);
+  if (has_own || loop_state.installed != nullptr) install_or_abort(has_own ? coroutine : nullptr);
 }
 
 NestedLoop::NestedLoop() noexcept : outer_(loop_state), installed_(loop_state.installed) {
-  loop_state = {.installed = outer_.installed, .thread = outer_.thread, .outer = &outer_};
+  loop_state = {
+      .stack_limit = outer_.stack_limit, .installed = outer_.installed, .thread = outer_.thread, .outer = &outer_};
+  if (outer_.installed != nullptr) loop_state.forget_context();
+  prepare_loop();
   ExceptionState& exceptions = ExceptionState::of_this_thread();
   caught_ = std::exchange(exceptions.caught, nullptr);
   uncaught_ = std::exchange(exceptions.uncaught, 0);

@@ -320,7 +320,7 @@ class Inspector {
         if (!has_fenced_) return;
         break;
     }
-    for (const Frame* frame = job.top_; frame != nullptr; frame = frame->caller) {
+    for (const Frame* frame = job.top_; frame != nullptr; frame = frame->caller()) {
       if (!is_in_weft(frame->await_site)) record.awaits.push_back(frame->await_site);
     }
   }

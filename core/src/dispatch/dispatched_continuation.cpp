@@ -25,6 +25,16 @@ void Timer::expire_early(const std::exception_ptr& cause) noexcept {
 }
 
 namespace detail {
+namespace {
+
+/// `worker` is null for coroutines that are not on its pool's CPU dispatcher.
+WEFT_NOINLINE void prepare_workers_loop(LocalWorker* worker) noexcept {
+  if (!std::exchange(loop_state.on_worker, true)) prepare_loop();
+  loop_state.worker = worker;
+  loop_state.attention = worker != nullptr ? &worker->attention() : &kNoAttention;
+}
+
+}  // namespace
 
 void DispatchedContinuation::schedule(Placement placement) noexcept {
   if (is_probing()) [[unlikely]] {
@@ -134,18 +144,15 @@ void DispatchedContinuation::run_on_worker() noexcept {
 
 // A worker's loop is never inside another, but for that of a BlockedWorker, which is inside a NestedLoop.
 void DispatchedContinuation::run_on_own_pool() noexcept {
-  LocalWorker* const worker = LocalWorker::current();
-  loop_state.on_worker = true;
-  loop_state.worker = worker;
-  loop_state.attention = &worker->attention();
+  if (loop_state.worker == nullptr) [[unlikely]] {
+    prepare_workers_loop(LocalWorker::current());
+  }
   run_resume_loop(*this);
 }
 
 void DispatchedContinuation::run_elsewhere_on_worker() noexcept {
   const RunMarker marker(&dispatcher(), nullptr);
-  loop_state.on_worker = true;
-  loop_state.worker = nullptr;
-  loop_state.attention = &kNoAttention;
+  if (!loop_state.on_worker || loop_state.worker != nullptr) prepare_workers_loop(nullptr);
   run_resume_loop(*this);
 }
 

@@ -1,4 +1,5 @@
 // How cancellation goes down the tree, and a failure up.
+#include <algorithm>
 #include <new>
 #include <optional>
 #include <vector>
@@ -106,11 +107,13 @@ void JobCore::cancel(const std::exception_ptr& failure, StateBits reason) noexce
 }
 
 void JobCore::cancel_children() {
+  constexpr std::size_t kAhead = 8;
   note(kChildrenCancelled);
-  std::vector<Ref<JobCore>> doomed = children();
-  std::erase_if(doomed, [](const Ref<JobCore>& child) { return child->is(kShielded); });
-  for (const Ref<JobCore>& child : doomed) child->note(kDoomed);
-  for (const Ref<JobCore>& child : doomed) child->cancel();
+  std::vector<Ref<JobCore>> doomed = children(kShielded, kDoomed);
+  for (std::size_t i = 0; i != doomed.size(); ++i) {
+    prefetch_to_write(doomed[std::min(i + kAhead, doomed.size() - 1)].get(), sizeof(JobCore));
+    std::exchange(doomed[i], {})->cancel();
+  }
 }
 
 bool JobCore::is_being_cancelled() const noexcept {

@@ -58,7 +58,9 @@ WEFT_ALWAYS_INLINE inline JobCore* JobCore::leave(JobCore* parent, StateLock& lo
     if (call != nullptr) call->resume_caller(in_loop);
     return nullptr;
   }
-  if (lock.state.is(kLostChild) && is(kCohort)) above.state.set(kLostChild);
+  if (is(kCohort)) [[unlikely]] {
+    if (lock.state.is(kLostChild)) above.state.set(kLostChild);
+  }
   if (resumes_parent) {
     const bool runs_parent = Decision::settle(above.state);
     retire();
@@ -174,7 +176,10 @@ WEFT_NOINLINE void JobCore::complete_guarded(const Outcome& outcome, bool in_loo
   if (!is(kGrouped)) return complete_upwards(in_loop);
 
   // A joiner that needs no dispatch may block for the group, so it waits until this job has left the tree.
-  if (in_loop) loop_state.group = nullptr;
+  if (in_loop) {
+    loop_state.group = nullptr;
+    loop_state.forget_context();
+  }
   const InlineQueue joiners;
   const RunMarker marker(nullptr, group_of_tree());
   complete_upwards(in_loop);

@@ -104,15 +104,19 @@ State JobCore::note(StateBits bits, StateBits cleared) noexcept {
   });
 }
 
-std::vector<Ref<JobCore>> JobCore::children() const {
+std::vector<Ref<JobCore>> JobCore::children(KindBits left_out, StateBits noted) const {
   std::vector<Ref<JobCore>> live;
-  const auto add = [&live](const JobCore& parent, const auto& add_cohort) -> void {
+  const auto add = [&](const JobCore& parent, const auto& add_cohort) -> void {
     const StateLock lock(parent);
     for (JobCore* child = parent.children_.front(); child != nullptr; child = parent.children_.after(*child)) {
       if (child->is(kCohort)) {
         add_cohort(*child, add_cohort);
-      } else if (!child->is(kCompleted) && !child->is_cached()) {
-        live.emplace_back(child);
+      } else if (!child->is(kCompleted) && !child->is_cached() && !child->is(left_out)) {
+        Ref<JobCore>& place = live.emplace_back();
+        StateLock own(*child);
+        own.state.set(kExposed | noted);
+        ++child->pins_;
+        place.fill(child);
       }
     }
   };

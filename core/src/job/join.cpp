@@ -9,7 +9,8 @@
 
 namespace weft::detail {
 
-// Awaiting a child that is next in this worker's line is a call: the resume loop goes straight on with it.
+// Awaiting a child that is next in this worker's line is a call. The parent suspends all the same, so that a
+// cancellation lets it go on while the child blocks.
 bool JobWait::wait(Frame& caller) noexcept {
   bind(caller);
   JobCore& job = *job_;
@@ -41,9 +42,12 @@ bool JobWait::wait(Frame& caller) noexcept {
     job.schedule(Placement::Awaited);
     return is_suspended;
   }
+  const Coroutine& parent = waiter();
   switch_to(job);
-  job.enter();
-  return true;
+  if (!try_finish_block(job.enter())) return true;
+  end_block(job);
+  // A parent that is cancelled may have gone on meanwhile, and be at another await.
+  return loop_state.next == Next::Nothing || parent.is_cancelled() || (take_next(), false);
 }
 
 // An awaiter that is cancelled because the job that it awaits has failed gets that failure.

@@ -48,8 +48,7 @@ bool ScopeCall::enter(Frame& caller, const Context& extra) {
   ScopeJob& job = *made.release();
   if (!job.is(JobCore::kOwnsDispatcher)) {
     switch_to(job);
-    begin_block(job);
-    return true;
+    return run_in_place(job, begin_block(job));
   }
   path_ = Path::Hop;
   is_prompt_ = true;
@@ -57,7 +56,7 @@ bool ScopeCall::enter(Frame& caller, const Context& extra) {
   job.launch(last_act(Placement::Handoff));
   if (suspend_uncancellable()) return true;
   path_ = Path::InPlace;
-  return false;
+  return spend_budget(caller);
 }
 
 }  // namespace weft::detail

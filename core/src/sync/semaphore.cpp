@@ -30,7 +30,7 @@ namespace {
 bool is_waiting_for(const Frame* outer, const Frame& innermost) noexcept {
   const JobCore* job = &job_of(innermost.coroutine());
   for (const Frame* frame = &innermost; frame != outer;) {
-    frame = frame->caller;
+    frame = frame->caller();
     if (frame != nullptr) continue;
     if (!job->is(JobCore::kScoped)) return false;
     job = job->parent();

@@ -36,6 +36,28 @@ TEST_F(OneWorker, AScopeEndsWhenTheSiblingThatRanNextEndsLater) {
   EXPECT_EQ(log_.lines(), (Lines{"at once", "waited"}));
 }
 
+// The child runs inside its parent's await, on the same stack.
+TEST(CalledChild, ThatBlocksDoesNotHoldUpItsCancelledParent) {
+  Pool pool{{.core_threads = 2}};
+  for (int round = 0; round < 50; ++round) {
+    Latch unwound;
+    int catches = 0;
+    const auto parent = [&](Scope& scope) -> Task<> {
+      try {
+        co_await scope.async([&] {
+          scope.cancel();
+          unwound.wait();
+        });
+      } catch (const Cancelled&) {
+        ++catches;
+        unwound.count_down();
+      }
+    };
+    EXPECT_THROW(run_blocking(pool.cpu(), parent), Cancelled);
+    EXPECT_EQ(catches, 1);
+  }
+}
+
 TEST_F(OneWorker, AChildSeesThatTheSiblingBeforeItHasCompletedAndDroppedItsValue) {
   std::weak_ptr<int> value;
   Job plain;

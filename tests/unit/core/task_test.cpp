@@ -104,7 +104,7 @@ Task<int> count_down(int depth) {
 }
 
 // libcoro 273, the stack overflow.
-TEST(ResumeLoop, KeepsTheStackFlatOverAMillionAwaits) {
+TEST(ResumeLoop, BoundsTheStackOverAMillionAwaits) {
   int sum = 0;
   run([&](Scope&) -> Task<> {
     for (int i = 0; i < 1'000'000; ++i) sum += co_await give(1);
@@ -112,14 +112,14 @@ TEST(ResumeLoop, KeepsTheStackFlatOverAMillionAwaits) {
   EXPECT_EQ(sum, 1'000'000);
 }
 
-TEST(ResumeLoop, KeepsTheStackFlatInDeepRecursion) { EXPECT_EQ(run_blocking(count_down(kDeep)), kDeep); }
+TEST(ResumeLoop, BoundsTheStackInDeepRecursion) { EXPECT_EQ(run_blocking(count_down(kDeep)), kDeep); }
 
 Task<int> nest_scopes(int depth) {
   if (depth == 0) co_return 0;
   co_return co_await coroutine_scope(nest_scopes(depth - 1)) + 1;
 }
 
-TEST(ResumeLoop, KeepsTheStackFlatInNestedScopes) { EXPECT_EQ(run_blocking(nest_scopes(kDeep)), kDeep); }
+TEST(ResumeLoop, BoundsTheStackInNestedScopes) { EXPECT_EQ(run_blocking(nest_scopes(kDeep)), kDeep); }
 
 Task<int> nest_forks(int depth) {
   if (depth == 0) co_return co_await give_after(1ns, 0);  // Makes every branch above it a job.
@@ -127,8 +127,64 @@ Task<int> nest_forks(int depth) {
   co_return below + 1;
 }
 
-TEST(ResumeLoop, KeepsTheStackFlatInNestedForks) {
+TEST(ResumeLoop, BoundsTheStackInNestedForks) {
   EXPECT_EQ(run_blocking(Dispatchers::Default, nest_forks(kDeep / 2)), kDeep / 2);
+}
+
+struct StackUse {
+  WEFT_NOINLINE void note() {
+    lowest = std::min(lowest, WEFT_STACK_ADDRESS());
+    highest = std::max(highest, WEFT_STACK_ADDRESS());
+  }
+  std::uintptr_t bytes() const { return highest - lowest; }
+
+  std::uintptr_t lowest = UINTPTR_MAX;
+  std::uintptr_t highest = 0;
+};
+
+/// Each level goes down in another way.
+Task<int> descend(int depth, StackUse& use) {
+  use.note();
+  if (depth == 0) co_return 0;
+  Task<int> below = descend(depth - 1, use);
+  switch (depth % 5) {
+    case 0:
+      co_return co_await below + 1;
+    case 1:
+      co_return co_await with_timeout(1h, std::move(below)) + 1;
+    case 2:
+      co_return co_await with_context(Name("level"), std::move(below)) + 1;
+    case 3:
+      co_return std::get<0>(co_await await_all(std::move(below))) + 1;
+    default:
+      co_return co_await coroutine_scope(
+          [&](Scope& scope) -> Task<int> { co_return co_await scope.async(std::move(below)) + 1; });
+  }
+}
+
+TEST(ResumeLoop, BoundsTheStackInBytesWhateverIsAwaited) {
+  Pool pool{{.core_threads = 1}};
+  for (const Context& context : {Context(), Context(pool.cpu())}) {
+    StackUse use;
+    EXPECT_EQ(run_blocking(context, descend(2000, use)), 2000);
+    EXPECT_LT(use.bytes(), 2 * detail::kMostStack);
+  }
+}
+
+TEST(ResumeLoop, GoesOnThroughCallsThatWereLeftByASuspension) {
+  const auto leaf = [](int value) -> Task<int> { co_return value % 2 == 0 ? value : co_await give_after(1ns, value); };
+  const auto middle = [&](int value) -> Task<int> {
+    const int first = co_await leaf(value);
+    const auto [second, third] = co_await await_all(leaf(value + 1), leaf(value + 2));
+    co_return first + second + third + co_await coroutine_scope(leaf(value + 3));
+  };
+  for (const Context& context : {Context(), Context(Dispatchers::Default)}) {
+    const auto outer = [&]() -> Task<int> {
+      const int first = co_await middle(0);
+      co_return first + co_await middle(101);
+    };
+    EXPECT_EQ(run_blocking(context, outer), 6 + 410);
+  }
 }
 
 TEST(ResumeLoop, IsReentrantFromADestructorOfAnEndingFrame) {

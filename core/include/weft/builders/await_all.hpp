@@ -76,15 +76,22 @@ class TupleFork : public Fork {
   TupleFork(TupleFork&&) = default;  // NOLINT(performance-noexcept-move-constructor): as the blocks'.
   WEFT_ALWAYS_INLINE ~TupleFork() = default;
 
+  WEFT_ALWAYS_INLINE bool run(Frame& caller) {
+    return run_branches(caller, sizeof...(Bs), [this](BranchJob& job) WEFT_INLINE_LAMBDA { return begin_branch(job); });
+  }
+
   std::tuple<Branch<Bs>...> branches_;
 
  private:
-  void begin_block(ScopeJob& job) noexcept final {
-    const std::size_t index = static_cast<BranchJob&>(job).index;
-    [&]<std::size_t... I>(std::index_sequence<I...> /*indices*/) {
-      static_cast<void>(((index == I && (std::get<I>(branches_).run_in(job), true)) || ...));
-    }(std::index_sequence_for<Bs...>());
+  template <std::size_t I = 0>
+  WEFT_ALWAYS_INLINE Next begin_branch(BranchJob& job) noexcept {
+    if constexpr (I + 1 != sizeof...(Bs)) {
+      if (job.index != I) return begin_branch<I + 1>(job);
+    }
+    return std::get<I>(branches_).run_in(job);
   }
+
+  Next begin_block(ScopeJob& job) noexcept final { return begin_branch(static_cast<BranchJob&>(job)); }
 
   RestSlot& slot_for(std::size_t index) noexcept final { return slots_[index - 1]; }
 
@@ -92,16 +99,13 @@ class TupleFork : public Fork {
 };
 
 template <class... Bs>
-class WEFT_MUST_AWAIT AwaitAll final : public Operation<AllValues<Bs...>>, TupleFork<Bs...> {
+class WEFT_MUST_AWAIT AwaitAll final : public ScopeOperation<AllValues<Bs...>>, TupleFork<Bs...> {
   using Values = AllValues<Bs...>;
 
  public:
   explicit AwaitAll(Bs&&... blocks) : TupleFork<Bs...>(std::move(blocks)...) {}
 
-  WEFT_ALWAYS_INLINE bool start(Frame& caller) {
-    if (ScopeJob* job = this->start_branches(caller, sizeof...(Bs))) std::get<0>(this->branches_).run_in(*job);
-    return true;
-  }
+  WEFT_ALWAYS_INLINE bool start(Frame& caller) { return this->run(caller); }
 
   WEFT_ALWAYS_INLINE Result<Values> finish() {
     if (this->was_stopped()) [[unlikely]] {
@@ -167,12 +171,12 @@ class RangeFork : public Fork {
   std::vector<Item, PoolAllocator<Item>> branches_;
 
  private:
-  void begin_block(ScopeJob& job) noexcept final { branches_[static_cast<BranchJob&>(job).index].run_in(job); }
+  Next begin_block(ScopeJob& job) noexcept final { return branches_[static_cast<BranchJob&>(job).index].run_in(job); }
   RestSlot& slot_for(std::size_t index) noexcept final { return branches_[index].slot; }
 };
 
 template <class B>
-class WEFT_MUST_AWAIT AwaitRange final : public Operation<RangeValues<B>>, RangeFork<B> {
+class WEFT_MUST_AWAIT AwaitRange final : public ScopeOperation<RangeValues<B>>, RangeFork<B> {
   using Values = RangeValues<B>;
   using RangeFork<B>::branches_;
 
@@ -181,9 +185,8 @@ class WEFT_MUST_AWAIT AwaitRange final : public Operation<RangeValues<B>>, Range
   AwaitRange(std::in_place_t, R&& range) : RangeFork<B>(std::in_place, std::forward<R>(range)) {}
 
   bool start(Frame& caller) {
-    if (branches_.empty()) return false;
-    if (ScopeJob* job = this->start_branches(caller, branches_.size())) branches_.front().run_in(*job);
-    return true;
+    if (branches_.empty()) return spend_budget(caller);
+    return this->run_branches(caller, branches_.size(), [this](auto& job) { return branches_[job.index].run_in(job); });
   }
 
   Result<Values> finish() {

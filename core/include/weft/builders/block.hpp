@@ -89,24 +89,24 @@ class Block {
   /// Only before begin().
   B& get() noexcept { return block_; }
 
-  /// Tells the resume loop what to continue with. A block that returns a plain value runs here, and needs no frame.
-  void begin(JobCore& job, Result<Value>& result) noexcept {
+  /// As Coroutine::begin(). A block that returns a plain value needs no frame.
+  Next begin(JobCore& job, Result<Value>& result) noexcept {
     loop_state.running = &job;
     job.set_thread(loop_state.thread);
     if constexpr (std::is_same_v<B, Task<Value>>) {
       if (block_) [[likely]] {
-        return Access<Task<>>::begin(block_, job, nullptr, result);
+        return next_of(Access<Task<>>::begin(block_, job, next_of(job), result));
       }
     }
-    evaluate_and_begin(job, result);
+    return evaluate_and_begin(job, result);
   }
 
  private:
-  void evaluate_and_begin(JobCore& job, Result<Value>& result) noexcept {
+  Next evaluate_and_begin(JobCore& job, Result<Value>& result) noexcept {
     try {
       if constexpr (Awaitable<Returned>) {
         Task<Value> task = to_task(evaluate(block_, scope_, job));
-        return Access<Task<>>::begin(task, job, nullptr, result);
+        return next_of(Access<Task<>>::begin(task, job, next_of(job), result));
       } else if constexpr (std::is_void_v<Returned>) {
         evaluate(block_, scope_, job);
         result.emplace();
@@ -116,7 +116,7 @@ class Block {
     } catch (...) {
       result.set_exception(std::current_exception());
     }
-    continue_at_end(job);
+    return next_of(job);
   }
 
   [[no_unique_address]] B block_;
@@ -134,7 +134,7 @@ class BlockCall : public Base {
   BlockCall(BlockCall&&) = default;  // NOLINT(performance-noexcept-move-constructor): as the block's.
   ~BlockCall() = default;
 
-  void begin_block(ScopeJob& job) noexcept final { job.run(block_, result_); }
+  Next begin_block(ScopeJob& job) noexcept final { return job.run(block_, result_); }
 
   Result<BlockValue<B>> result_;
 
@@ -158,7 +158,7 @@ class BlockJob final : public ResultJob<BlockValue<B>> {
     return Block<B>::kNeedsCleanup || (Base::kHasDestructor && (kind & JobCore::kLaunched) != KindBits{});
   }
 
-  void begin() noexcept override { block_.begin(*this, this->result); }
+  Next begin() noexcept override { return block_.begin(*this, this->result); }
   void end() noexcept override { this->end_body(this->result, true); }
   void clean_up() noexcept override { std::destroy_at(&block_); }
 

@@ -27,6 +27,10 @@ class Fork : public ScopeCall {
     BranchJob(Fork& fork, std::size_t first, StateBits state, std::source_location site) noexcept
         : ScopeJob(fork, kConcurrent, state, site), index(first) {}
 
+    /// Once its block has ended. If false, the caller must call leave().
+    bool try_take_next_branch(const LoopState& loop) noexcept { return rest_ != nullptr && try_take_from_rest(loop); }
+    void leave(LoopState& loop) noexcept;
+
     std::size_t index;
 
    private:
@@ -35,7 +39,8 @@ class Fork : public ScopeCall {
     static BranchJob* of(JobCore& job) noexcept;
 
     void end() noexcept override;
-    bool try_take_next_branch(LocalWorker& worker) noexcept;
+    bool may_go_on(const LoopState& loop) const noexcept;
+    bool try_take_from_rest(const LoopState& loop) noexcept;
     bool try_stay_cached() noexcept;
     void end_for_good() noexcept;
     void end_cached_jobs() noexcept;
@@ -58,11 +63,20 @@ class Fork : public ScopeCall {
   Fork(Fork&& /*other*/) noexcept : Fork() {}
   ~Fork() = default;
 
-  /// Starts `count` branches, at least one, and the caller must then suspend. If this returns a job, the caller must
-  /// first have that run branch zero. May throw.
-  BranchJob* start_branches(Frame& caller, std::size_t count);
+  /// Runs `count` branches, at least one. `begin(job)` is begin_block(). The result is that of Operation::start(). May
+  /// throw.
+  template <class Begin>
+  WEFT_ALWAYS_INLINE bool run_branches(Frame& caller, std::size_t count, Begin begin) {
+    BranchJob* const job = start_branches(caller, count, loop_state);
+    if (job == nullptr) return true;
+    do {
+      if (!try_finish_block(begin(*job))) return true;
+    } while (job->try_take_next_branch(loop_state));
+    job->leave(loop_state);
+    return take_next() == Next::Nothing;
+  }
 
-  /// The same, but each branch is dispatched as a job of its own, and child_returned() hears of it.
+  /// Dispatches each branch as a job of its own, and child_returned() hears of it. The caller must then suspend.
   void start_each(Frame& caller, std::size_t count) noexcept;
 
   /// Cancels the branches that have begun, and keeps the others from beginning.
@@ -77,7 +91,11 @@ class Fork : public ScopeCall {
  private:
   class Rest;
 
-  BranchJob& add_first_branch(Frame& caller);
+  // These return the job that is to run branch zero, or null if they have dispatched it.
+  BranchJob* start_branches(Frame& caller, std::size_t count, const LoopState& loop);
+  BranchJob* start_with_new_job(Frame& caller, std::size_t count);
+  BranchJob* start_with(BranchJob& job, Frame& caller, std::size_t count, LocalWorker& worker) noexcept;
+
   BranchJob* try_add_branch(std::size_t index, StateBits state) noexcept;
   void queue_rest(BranchJob& job, RestSlot& slot, std::size_t end, LocalWorker& worker) noexcept;
   void run_rest(Rest& rest) noexcept;
@@ -91,7 +109,7 @@ template <class B>
 struct Branch {
   explicit Branch(B&& given) : block(std::move(given)) {}
 
-  void run_in(ScopeJob& job) noexcept { job.run(block, result); }
+  Next run_in(ScopeJob& job) noexcept { return job.run(block, result); }
 
   Block<B> block;
   Result<BlockValue<B>> result;

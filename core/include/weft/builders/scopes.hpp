@@ -11,23 +11,25 @@ namespace weft {
 namespace detail {
 
 template <class B, KindBits Kind>
-class WEFT_MUST_AWAIT EnterScope final : public Operation<BlockValue<B>>, BlockCall<B> {
+class WEFT_MUST_AWAIT EnterScope final : public ScopeOperation<BlockValue<B>>, BlockCall<B> {
  public:
   explicit EnterScope(B&& block) : BlockCall<B>(std::move(block)) {}
 
   bool start(Frame& caller) {
-    this->begin_block(this->open(caller, Kind));
-    return true;
+    ScopeJob& job = this->open(caller, Kind);
+    return this->run_in_place(job, this->begin_block(job));
   }
   Result<BlockValue<B>>&& finish() noexcept { return this->conclude(this->result_); }
 };
 
 template <class B>
-class WEFT_MUST_AWAIT WithContext final : public Operation<BlockValue<B>>, BlockCall<B> {
+class WEFT_MUST_AWAIT WithContext final : public ScopeOperation<BlockValue<B>>, BlockCall<B> {
  public:
   WithContext(Context&& context, B&& block) : BlockCall<B>(std::move(block)), context_(std::move(context)) {}
 
-  bool start(Frame& caller) { return !caller.coroutine().is_cancelled() && this->enter(caller, context_); }
+  bool start(Frame& caller) {
+    return caller.coroutine().is_cancelled() ? spend_budget(caller) : this->enter(caller, context_);
+  }
   Result<BlockValue<B>>&& finish() noexcept { return this->conclude(this->result_); }
 
  private:

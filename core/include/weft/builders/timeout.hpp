@@ -42,7 +42,7 @@ using OrNull = std::conditional_t<std::is_void_v<T>, bool, std::optional<Storabl
 
 template <class B, bool Throws, class Limit = Duration>
 class WEFT_MUST_AWAIT WithTimeout final
-    : public Operation<std::conditional_t<Throws, BlockValue<B>, OrNull<BlockValue<B>>>>,
+    : public ScopeOperation<std::conditional_t<Throws, BlockValue<B>, OrNull<BlockValue<B>>>>,
       BlockCall<B, TimedCall> {
   using T = BlockValue<B>;
 

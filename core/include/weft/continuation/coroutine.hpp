@@ -6,13 +6,13 @@
 #include <source_location>
 #include <string>
 #include <weft/continuation/dispatched_task.hpp>
+#include <weft/continuation/next.hpp>
 #include <weft/continuation/state.hpp>
 #include <weft/scheduler/coroutine_scheduler.hpp>
 #include <weft/scheduler/spin_lock.hpp>
 
 namespace weft::detail {
 
-struct Frame;
 class Inspector;
 class Wait;
 
@@ -61,9 +61,14 @@ class Coroutine : public DispatchedTask, public Pooled, public ContextParts::Job
   /// Only before completion. Either may be null.
   const Elements* elements() const noexcept { return elements_; }
   Shared* group_of_tree() const noexcept { return is(kGrouped) ? elements_->group.get() : nullptr; }
+  /// Its elements, if they mean anything to the thread that runs it; else null.
+  const Elements* thread_context() const noexcept { return is(kGrouped | kHasThreadLocals) ? elements_ : nullptr; }
 
-  /// From the resume loop: starts the block, or continues the frame that was suspended.
-  void enter() noexcept;
+  /// From the resume loop: begins the block, or else gives the frame that was suspended.
+  Next enter() noexcept {
+    if (top_ != nullptr) return next_of(*top_);
+    return is_cancelled() && !is(kRunsAlways) ? next_of(*this) : begin();
+  }
   /// From the resume loop: the block has ended, and its frames are gone.
   virtual void end() noexcept = 0;
 
@@ -112,8 +117,8 @@ class Coroutine : public DispatchedTask, public Pooled, public ContextParts::Job
       : word_(state.word()), kind_(kind), site_(site) {}
   virtual ~Coroutine() = default;
 
-  /// Starts the block: says what the resume loop continues with.
-  virtual void begin() noexcept = 0;
+  /// Gives the block's first frame. A block that has none runs here, and this gives the coroutine's end.
+  virtual Next begin() noexcept = 0;
 
   /// Only while it is cached, or before another thread can see it.
   void set_site(std::source_location site) noexcept { site_ = site; }

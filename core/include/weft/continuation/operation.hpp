@@ -34,6 +34,9 @@ WEFT_NOINLINE inline bool give_way(Frame& caller) noexcept {
   return caller.coroutine().yield();
 }
 
+/// For an operation that does not always spend the budget, when it is ready. The result is that of start().
+inline bool spend_budget(Frame& caller) noexcept { return Coroutine::must_give_way() && give_way(caller); }
+
 template <class X>
 concept IsOperation = std::derived_from<X, Operation<typename X::Value>>;
 

@@ -74,6 +74,13 @@ struct detail::Access<Outcome> {
   static void fail_pending(Outcome& outcome, std::exception_ptr exception) noexcept {
     outcome.assign_exception(std::move(exception));
   }
+
+  /// Fills a Result that holds no failure. It may hold a value, if a destructor has thrown after a co_return.
+  template <class R, class... Args>
+  WEFT_ALWAYS_INLINE static void set_returned(R& result, Args&&... args) {
+    WEFT_ASSUME(result.state_ != Outcome::State::Failed);
+    result.emplace(std::forward<Args>(args)...);
+  }
 };
 
 /// A value, a failure or a cancellation. A default-constructed one is cancelled.
@@ -88,7 +95,9 @@ class [[nodiscard]] Result : public Outcome {
       : Result() {
     other.ok() ? emplace(other.value_) : set_error(other);
   }
-  Result(Result&& other) noexcept(std::is_nothrow_move_constructible_v<T>) { *this = std::move(other); }
+  Result(Result&& other) noexcept(std::is_nothrow_move_constructible_v<T>) {
+    if (!other.is_cancelled()) *this = std::move(other);
+  }
   Result& operator=(const Result& other)
     requires std::is_copy_constructible_v<T>
   {

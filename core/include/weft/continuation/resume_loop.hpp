@@ -1,11 +1,13 @@
-// The trampoline. A frame never resumes another: it says which is next and returns to the loop. So awaits and scopes
-// keep the stack flat in every build mode, whether or not the compiler makes tail calls.
+// How frames follow one another. An await calls the frame that it starts, as long as that keeps the stack within
+// kMostStack bytes of its resume loop. Otherwise, and after any suspension, a frame says which is next and returns to
+// the loop. So the stack is bounded in every build mode, whether or not the compiler makes tail calls.
 #pragma once
 
 #include <atomic>
 #include <coroutine>
 #include <cstdint>
 #include <source_location>
+#include <utility>
 #include <weft/continuation/coroutine.hpp>
 #include <weft/continuation/observers.hpp>
 #include <weft/continuation/result.hpp>
@@ -21,8 +23,10 @@ struct Frame {
   // Derived promises have this type's size and alignment, so its place in the frame is theirs.
   std::coroutine_handle<> handle() noexcept { return std::coroutine_handle<Frame>::from_promise(*this); }
   Coroutine& coroutine() const noexcept { return *owner; }
+  /// Null in a coroutine's outermost frame.
+  Frame* caller() const noexcept { return has(then, Next::Ends) ? nullptr : &target_of<Frame>(then); }
 
-  Frame* caller;  ///< Null in a coroutine's outermost frame.
+  Next then;  ///< After it has returned.
   Coroutine* owner;
   Outcome* result;  ///< A Result<T> that belongs to the caller.
   union {
@@ -34,20 +38,28 @@ struct Frame {
 /// order.
 inline constexpr std::int32_t kAwaitBudget = 2048;
 
+inline constexpr std::uintptr_t kMostStack = 16384;
+
 /// A flag that is never raised.
 extern const std::atomic_uint8_t kNoAttention;
 
 struct LoopState {
-  std::uintptr_t next = 0;  // A Frame to resume; or, with the low bit set, a Coroutine whose block has ended; or zero.
+  Next next = Next::Nothing;
+  std::uintptr_t stack_limit = 0;  // Below it, awaits call no frame.
+  Coroutine* running = nullptr;    // Whose block or frame the thread is in: the parent of what plain code forks.
+
+  const void* context = nullptr;        // The Coroutine::thread_context() that the next two are of. Only compared.
   const Elements* installed = nullptr;  // The elements whose thread-locals are installed.
   const Shared* group = nullptr;        // Of the coroutine that is running. Only compared.
-  Coroutine* running = nullptr;         // Whose block or frame the thread is in: the parent of what plain code forks.
+
+  /// For whoever changes one of those two by hand.
+  void forget_context() noexcept { context = this; }
 
   // The worker that this loop returns to, if the coroutine is on its pool's CPU dispatcher; and its attention bits.
   LocalWorker* worker = nullptr;
   const std::atomic_uint8_t* attention = &kNoAttention;
   std::int32_t budget = kAwaitBudget;
-  std::uint32_t thread = 0;  // The system's id, once a loop has run on it.
+  std::uint32_t thread = 0;  // The system's id.
   bool on_worker = false;    // It returns to a worker's loop, whatever the dispatcher.
   bool displaced = false;    // The thread may not be the dispatcher's.
 
@@ -56,18 +68,28 @@ struct LoopState {
 
 WEFT_THREAD_LOCAL extern LoopState loop_state;
 
-inline void continue_with(Frame& frame) noexcept { loop_state.next = reinterpret_cast<std::uintptr_t>(&frame); }
+inline void continue_with(Frame& frame) noexcept { loop_state.next = next_of(frame); }
+inline Next take_next() noexcept { return std::exchange(loop_state.next, Next::Nothing); }
 
-inline void continue_at_end(Coroutine& coroutine) noexcept {
-  loop_state.next = reinterpret_cast<std::uintptr_t>(&coroutine) | 1;
+/// From an await: starts a frame. True if it has returned. Otherwise the awaiting frame is suspended, and may already
+/// be running elsewhere.
+WEFT_ALWAYS_INLINE inline bool try_call(Frame& frame) noexcept {
+  if (WEFT_STACK_ADDRESS() < loop_state.stack_limit) [[unlikely]] {
+    return continue_with(frame), false;
+  }
+  frame.handle().resume();
+  if (!has(loop_state.next, Next::Returned)) return false;
+  return take_next(), true;
 }
 
-inline void Coroutine::enter() noexcept {
-  if (top_ != nullptr) return continue_with(*top_);
-  if (is_cancelled() && !is(kRunsAlways)) [[unlikely]] {
-    return continue_at_end(*this);
-  }
-  begin();
+/// The same with what Coroutine::begin() gave. If true, the caller must end the block.
+WEFT_ALWAYS_INLINE inline bool try_finish_block(Next begun) noexcept {
+  return has(begun, Next::Ends) || try_call(target_of<Frame>(begun));
+}
+
+inline void end_block(Coroutine& job) noexcept {
+  loop_state.running = nullptr;
+  job.end();
 }
 
 inline bool Coroutine::must_give_way() noexcept {
@@ -85,28 +107,26 @@ inline Placement last_act(Placement placement) noexcept {
   return placement == Placement::Yield ? Placement::Shared : Placement::Woken;
 }
 
-/// Restores the installed thread-locals, then installs this coroutine's, if it is not null. With no memory for that,
-/// the coroutine fails.
-void install_thread_locals(Coroutine* coroutine) noexcept;
+/// Restores the installed thread-locals, then takes the group and the thread-locals of this coroutine, if it is not
+/// null. With no memory for that, the coroutine fails.
+void change_context(Coroutine* coroutine) noexcept;
 
 /// For a thread that works on behalf of a coroutine, which may be running elsewhere too.
-inline void take_context_of(Coroutine& coroutine) noexcept {
-  loop_state.running = &coroutine;
-  loop_state.group = coroutine.group_of_tree();
-  if (loop_state.installed != (coroutine.is(Coroutine::kHasThreadLocals) ? coroutine.elements() : nullptr))
-      [[unlikely]] {
-    install_thread_locals(&coroutine);
+inline void take_context_of(Coroutine& coroutine, LoopState& loop = loop_state) noexcept {
+  loop.running = &coroutine;
+  if (loop.context != coroutine.thread_context()) [[unlikely]] {
+    change_context(&coroutine);
   }
 }
 
 /// Whenever the loop goes on with the frames of a coroutine that may have other elements.
-inline void switch_to(Coroutine& coroutine) noexcept {
-  coroutine.set_thread(loop_state.thread);
-  take_context_of(coroutine);
+inline void switch_to(Coroutine& coroutine, LoopState& loop = loop_state) noexcept {
+  coroutine.set_thread(loop.thread);
+  take_context_of(coroutine, loop);
 }
 
-/// Sets `loop_state.thread`.
-void note_thread() noexcept;
+/// Before the first run with a new LoopState: sets its thread, and its stack limit unless that is nearer.
+void prepare_loop() noexcept;
 
 /// Comes before a thread touches the frames of a coroutine that it was given to run. Returns the bits of Observed.
 [[nodiscard]] inline std::uint32_t take_up(Coroutine& coroutine) noexcept {
@@ -118,15 +138,10 @@ void note_thread() noexcept;
 /// Runs `coroutine`, which has been taken up, and whatever it continues into.
 WEFT_ALWAYS_INLINE inline void drive_resume_loop(Coroutine& coroutine) noexcept {
   switch_to(coroutine);
-  coroutine.enter();
-  while (const std::uintptr_t next = loop_state.next) {
-    loop_state.next = 0;
-    if ((next & 1) == 0) [[likely]] {
-      reinterpret_cast<Frame*>(next)->handle().resume();  // NOLINT(performance-no-int-to-ptr)
-    } else {
-      loop_state.running = nullptr;
-      reinterpret_cast<Coroutine*>(next - 1)->end();  // NOLINT(performance-no-int-to-ptr)
-    }
+  for (Next next = coroutine.enter();;) {
+    has(next, Next::Ends) ? end_block(target_of<Coroutine>(next)) : target_of<Frame>(next).handle().resume();
+    if (loop_state.next == Next::Nothing) return;
+    next = take_next();
   }
 }
 
@@ -136,18 +151,14 @@ void drive_observed(Coroutine& coroutine, std::uint32_t bits) noexcept;
 /// Takes `coroutine` up, and runs the loop. Its state is that of a worker's, or of a NestedLoop.
 WEFT_ALWAYS_INLINE inline void run_resume_loop(Coroutine& coroutine) noexcept {
   loop_state.budget = kAwaitBudget;
-  if (loop_state.thread == 0) [[unlikely]] {
-    note_thread();
-  }
   if (const std::uint32_t bits = take_up(coroutine); bits != 0) [[unlikely]] {
     drive_observed(coroutine, bits);
   } else {
     drive_resume_loop(coroutine);
   }
-  loop_state.group = nullptr;
   loop_state.running = nullptr;
-  if (loop_state.installed != nullptr) [[unlikely]] {
-    install_thread_locals(nullptr);
+  if (loop_state.context != nullptr) [[unlikely]] {
+    change_context(nullptr);
   }
 }
 

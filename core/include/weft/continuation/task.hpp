@@ -42,7 +42,7 @@ struct PromiseBase : Frame {
   static std::suspend_always initial_suspend() noexcept { return {}; }
 
   std::suspend_never final_suspend() noexcept {
-    caller != nullptr ? continue_with(*caller) : continue_at_end(*owner);
+    loop_state.next = then;
     return {};
   }
 
@@ -70,13 +70,13 @@ template <class T>
 struct Promise : PromiseBase<T> {
   template <std::convertible_to<T> U = T>
   void return_value(U&& value) {
-    this->typed_result().emplace(std::forward<U>(value));
+    Access<Outcome>::set_returned(this->typed_result(), std::forward<U>(value));
   }
 };
 
 template <>
 struct Promise<void> : PromiseBase<void> {
-  void return_void() const noexcept { typed_result().emplace(); }
+  void return_void() const noexcept { Access<Outcome>::set_returned(typed_result()); }
 };
 
 }  // namespace detail
@@ -129,17 +129,17 @@ struct Access<Task<>> {
     return Task<T>(frame);
   }
 
-  /// Makes the task the next frame of the resume loop.
+  /// Consumes the task. Its frame is to be resumed next, and will fill `result`, which is as it was constructed.
   template <class T>
-  static void begin(Task<T>& task, Coroutine& coroutine, Frame* caller, Result<T>& result) {
+  static Frame& begin(Task<T>& task, Coroutine& coroutine, Next then, Result<T>& result) {
     if (task.frame_ == nullptr) [[unlikely]] {
       throw_empty("Task");
     }
     Frame& frame = *std::exchange(task.frame_, nullptr);
-    frame.caller = caller;
+    frame.then = then | Next::Returned;
     frame.owner = &coroutine;
     frame.result = &result;
-    continue_with(frame);
+    return frame;
   }
 };
 
@@ -151,11 +151,12 @@ Task<T> PromiseBase<T>::get_return_object() noexcept {
 template <class T>
 class Call : public Operation<T> {
  public:
+  static constexpr bool kSpendsBudget = false;
+
   explicit Call(Task<T>&& task) noexcept : task_(std::move(task)) {}
 
-  bool start(Frame& caller) {
-    Access<Task<>>::begin(task_, *caller.owner, &caller, result_);
-    return true;
+  WEFT_ALWAYS_INLINE bool start(Frame& caller) {
+    return !try_call(Access<Task<>>::begin(task_, *caller.owner, next_of(caller), result_));
   }
 
   Result<T>&& finish() noexcept { return std::move(result_); }

@@ -102,8 +102,8 @@ class JobCore : public DispatchedContinuation, public RingNode<JobCore> {
   void cancel_children();
   void abort(const std::exception_ptr& failure) noexcept final { cancel(failure); }
 
-  /// The children that have not completed, shielded ones included.
-  std::vector<Ref<JobCore>> children() const;
+  /// The children that have not completed, but for those of the kinds `left_out`. Each gets the bits `noted`.
+  std::vector<Ref<JobCore>> children(KindBits left_out = {}, StateBits noted = {}) const;
   /// Whether all of its tree that is on `here`, if any, waits for one scope elsewhere, and so has nothing to run.
   bool only_waits_outside(const DispatcherCore& here) const noexcept;
   /// Only before completion.
@@ -170,7 +170,7 @@ class JobCore : public DispatchedContinuation, public RingNode<JobCore> {
   void end_unreachable() noexcept;
 
   /// These two are for a job with no block.
-  void begin() noexcept override {}
+  Next begin() noexcept override { return next_of(*this); }
   void end() noexcept override {}
   /// After sealing, if it needs cleanup or is cancelled: frees the closure.
   virtual void clean_up() noexcept {}

@@ -3,12 +3,19 @@
 
 #include <cstddef>
 #include <exception>
+#include <weft/continuation/operation.hpp>
 #include <weft/continuation/wait.hpp>
 #include <weft/job/job_core.hpp>
 
 namespace weft::detail {
 
 class ScopeJob;
+
+/// The Operation of a ScopeCall, which spends the budget itself as it resumes its caller.
+template <class T>
+struct ScopeOperation : Operation<T> {
+  static constexpr bool kSpendsBudget = false;
+};
 
 /// The caller's side, in its frame, with the blocks and their results. It does not hear of cancellation: that reaches
 /// the jobs, which are the caller's children. The caller's lock guards what they write here.
@@ -29,7 +36,7 @@ class ScopeCall : public Wait {
   ScopeCall(ScopeCall&& /*other*/) noexcept : ScopeCall() {}
   ~ScopeCall() = default;
 
-  /// Makes a scope of this kind with the caller's context. The caller must then begin the block, and suspend.
+  /// Makes a scope of this kind with the caller's context. The caller must then begin the block, and run_in_place().
   ScopeJob& open(Frame& caller, KindBits kind);
   /// The same with a job of a derived type.
   void open(Frame& caller, ScopeJob& job) noexcept;
@@ -37,11 +44,16 @@ class ScopeCall : public Wait {
   /// Starts a scope with `extra` added to the caller's context. The result is that of Operation::start().
   bool enter(Frame& caller, const Context& extra);
 
+  /// Runs the job's block, which has just `begun`, as far as it goes. The result is that of Operation::start().
+  WEFT_ALWAYS_INLINE static bool run_in_place(Coroutine& job, Next begun) noexcept {
+    return !try_finish_block(begun) || (end_block(job), take_next() == Next::Nothing);
+  }
+
   /// Counts blocks that no job will count, and resumes the caller if they are the last.
   void arrive(std::size_t count) noexcept;
 
   /// Its last block has ended. `in_loop` says that the caller is that job's own end(). It is in resume_caller.hpp.
-  void resume_caller(bool in_loop) noexcept;
+  void resume_caller(bool in_loop, LoopState& loop = loop_state) noexcept;
 
   /// A caller that had to be dispatched looks at its own cancellation, as after any wait.
   bool caller_cancelled() const noexcept { return path_ != Path::InPlace && waiter().is_cancelled(); }
@@ -59,7 +71,7 @@ class ScopeCall : public Wait {
   }
 
   /// Calls ScopeJob::run() with the block whose turn it is.
-  virtual void begin_block(ScopeJob& job) noexcept = 0;
+  virtual Next begin_block(ScopeJob& job) noexcept = 0;
   /// The job has been sealed, and is neither cancelled nor failed. Only if it needs cleanup.
   virtual void child_returned(ScopeJob& /*job*/) noexcept {}
 
@@ -84,11 +96,11 @@ class ScopeJob : public JobCore {
 
   ScopeCall& call() const noexcept { return *call_; }
 
-  /// Tells the resume loop what to continue with.
+  /// As begin().
   template <class B, class R>
-  void run(B& block, R& result) noexcept {
+  Next run(B& block, R& result) noexcept {
     outcome_ = &result;
-    block.begin(*this, result);
+    return block.begin(*this, result);
   }
   /// Only once it has run a block.
   Outcome& block_outcome() const noexcept { return *outcome_; }
@@ -97,7 +109,7 @@ class ScopeJob : public JobCore {
   ScopeCall* arrive(State& parents_state) noexcept;
 
  protected:
-  void begin() noexcept final { call_->begin_block(*this); }
+  Next begin() noexcept final { return call_->begin_block(*this); }
   void end() noexcept override;
   void clean_up() noexcept override;
 

@@ -22,6 +22,7 @@
 #define WEFT_NOINLINE [[gnu::noinline]]
 #define WEFT_FLATTEN [[gnu::flatten]]
 #define WEFT_KEEP [[gnu::used]]
+#define WEFT_ASSUME(condition) ((condition) ? void() : __builtin_unreachable())
 
 // On a function that runs before main(); the second also before the constructor of any static object.
 #define WEFT_AT_START [[gnu::constructor]]
@@ -48,6 +49,9 @@
 #else
 #define WEFT_PREFETCH_TO_WRITE(address) __builtin_prefetch(address, 1)
 #endif
+
+// Where the calling function's frame is, also if a sanitizer keeps its variables elsewhere. Stacks grow downwards.
+#define WEFT_STACK_ADDRESS() reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0))
 
 // Per-thread state. One that a header reads is defined in a source file, or a library with hidden visibility would have
 // its own. It has the default model, which the linker makes a fixed offset in a program: with initial-exec, dlopen
