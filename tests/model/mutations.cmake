@@ -68,11 +68,8 @@ mutate(suspend_ignores_early_resume ${file} "    if (" "state.is(kResumed)" fals
 mutate(resume_ignores_pin ${file} "const bool ours = " "(state.bits() & (kSuspended | kPinned)) == kSuspended"
   "state.is(kSuspended)")
 
-mutate(suspend_ignores_interrupt ${file} "if (" "cancellable && state.is(kInterrupted)" false)
+mutate(suspend_ignores_interrupt ${file} "if (" "cancellable && state.is(Coroutine::kCancelling)" false)
 mutate(listener_ignores_pin ${file} "bool is_over) noexcept {\n    if (" "state.is(kPinned)" false)
-
-set(file core/src/continuation/suspension.hpp)
-mutate(suspend_ignores_interrupt ${file} "return " "state.is(Coroutine::kCancelling)" false)
 
 set(file core/include/weft/continuation/continuation_state.hpp)
 mutate(resume_ignores_cancellation ${file} "return " "(word & kCancelled) != 0" false)

@@ -1,6 +1,6 @@
 add_executable(weft-stress
-  channels.cpp checks.cpp children.cpp fan_outs.cpp flows.cpp forest.cpp main.cpp mixed.cpp monitor.cpp pauses.cpp
-  planted.cpp round.cpp services.cpp spot.cpp tasks.cpp trees.cpp)
+  channels.cpp checks.cpp children.cpp endings.cpp fan_outs.cpp flows.cpp forest.cpp main.cpp mixed.cpp monitor.cpp
+  pauses.cpp planted.cpp round.cpp services.cpp spot.cpp tasks.cpp trees.cpp)
 target_include_directories(weft-stress PRIVATE "${PROJECT_SOURCE_DIR}/core/src")
 weft_warnings(weft-stress)
 

@@ -104,7 +104,7 @@ Task<int> crowded(Spot spot) {
 }  // namespace
 
 Task<int> fan_out(Spot spot) {
-  constexpr std::array<Tree, 6> kLevels{narrow, narrow, narrow, wide, deep, crowded};
+  constexpr std::array<Tree, 7> kLevels{narrow, narrow, narrow, wide, deep, crowded, contested_end};
   const Tree level = kLevels[spot.random.below(kLevels.size())];
   const weft::Result<int> result = co_await weft::attempt(level(spot));
   spot.work();

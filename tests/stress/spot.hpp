@@ -56,5 +56,7 @@ void grow_forest(Round& round, Random random, Tree tree, const std::function<voi
 weft::Task<int> descend(Spot spot);
 /// A level that is a deep or wide fork, or a scope that many threads launch in.
 weft::Task<int> fan_out(Spot spot);
+/// One in which threads race to end a CompletableDeferred, a callback's wait, a blocking child or a wide scope.
+weft::Task<int> contested_end(Spot spot);
 
 }  // namespace stress

@@ -106,9 +106,7 @@ bool Wait::suspend_after_listening(bool is_over) noexcept {
   if (!is_over) coroutine_->share();
   const Decision::Verdict verdict = StateLock::update(*coroutine_, [is_over](State& state) {
     if (Decision::stop_listening(state, is_over)) return Decision::Verdict::Suspended;
-    if (is_over) return Decision::Verdict::Resumed;
-    const bool is_interrupted = state.is(Coroutine::kCancelling) && !state.is(Decision::kResumed);
-    return is_interrupted ? Decision::Verdict::Interrupted : Decision::suspend(state, true);
+    return is_over ? Decision::Verdict::Resumed : Decision::suspend(state, true);
   });
   if (verdict != Decision::Verdict::Interrupted) return verdict == Decision::Verdict::Suspended;
   return !withdraw() && suspend_uncancellable();

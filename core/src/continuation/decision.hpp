@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <weft/continuation/state.hpp>
+#include <weft/continuation/coroutine.hpp>
 
 namespace weft::detail {
 
@@ -26,17 +26,17 @@ struct Decision {
   static constexpr StateBits kCancellable{1U << 2};
   static constexpr StateBits kResumed{1U << 3};
   static constexpr StateBits kPinned{1U << 4};
-  static constexpr StateBits kInterrupted{1U << 5};  // Stays set.
 
   enum class Verdict : std::uint8_t { Suspended, Resumed, Interrupted };
 
-  /// After Suspended, the caller no longer owns the coroutine. After Interrupted, nothing has changed.
+  /// After Suspended, the caller no longer owns the coroutine. After Interrupted, nothing has changed. A coroutine
+  /// is marked as cancelled before it is interrupted, so either this sees the mark or interrupt() sees the wait.
   static Verdict suspend(State& state, bool cancellable) noexcept {
     if (state.is(kResumed)) [[unlikely]] {
       state.clear(kResumed);
       return Verdict::Resumed;
     }
-    if (cancellable && state.is(kInterrupted)) return Verdict::Interrupted;
+    if (cancellable && state.is(Coroutine::kCancelling)) return Verdict::Interrupted;
     state.set(cancellable ? kSuspended | kCancellable : kSuspended);
     return Verdict::Suspended;
   }
@@ -62,7 +62,7 @@ struct Decision {
   /// True if a cancellable wait is now pinned: the caller must try to withdraw it, then call unpin().
   [[nodiscard]] static bool interrupt(State& state) noexcept {
     const bool pin = state.is(kCancellable);
-    state.set(pin ? kInterrupted | kPinned : kInterrupted);
+    if (pin) state.set(kPinned);
     return pin;
   }
 

@@ -29,7 +29,7 @@ class Wait;
 /// it has not completed needs no lock to read it.
 class Coroutine : public DispatchedTask, public Pooled, public ContextParts::JobHolder {
  public:
-  static constexpr StateBits kLocked{1U << 0};      // The next five are the Decision's.
+  static constexpr StateBits kLocked{1U << 0};      // The next four are the Decision's.
   static constexpr StateBits kCancelling{1U << 6};  ///< Cancelled or failed. Stays set after completion.
   static constexpr StateBits kCompleted{1U << 7};   ///< Its closure and context are gone, and its outcome may be read.
   static constexpr StateBits kRetired{1U << 8};     ///< It no longer keeps itself alive.
