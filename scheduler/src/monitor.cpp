@@ -167,8 +167,10 @@ void Monitor::Shard::run() noexcept {
   Shard& own = monitor->own_shard();
   const Instant owns_first = &own != this ? own.timers.next_deadline() : Instant::max();
   const bool prefers_own = owns_first <= Clock::now() && owns_first - kAboutAsLate <= timers.next_deadline();
-  const bool has_expired = (prefers_own && own.try_expire_due()) || try_expire_due();
-  if (has_expired && timers.next_deadline() <= Clock::now()) return monitor->pool_.share(*this, TaskKind::Cpu);
+  const bool has_expired_own = prefers_own && own.try_expire_due();
+  if (has_expired_own && !own.is_dispatched.load()) monitor->wake_by(own.timers.next_deadline());
+  if ((has_expired_own || try_expire_due()) && timers.next_deadline() <= Clock::now())
+    return monitor->pool_.share(*this, TaskKind::Cpu);
   is_dispatched.store(false);
   monitor->wake_by(timers.next_deadline());
 }

@@ -97,6 +97,7 @@ NestedLoop::NestedLoop() noexcept : outer_(loop_state), installed_(loop_state.in
 }
 
 void NestedLoop::install_thread_locals_of(const Coroutine& coroutine) noexcept {
+  loop_state.forget_context();
   try {
     install(coroutine.is(Coroutine::kHasThreadLocals) ? detail::parts_of(coroutine.context()).elements.get() : nullptr);
   } catch (const std::bad_alloc&) {

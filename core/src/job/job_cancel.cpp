@@ -107,13 +107,17 @@ void JobCore::cancel(const std::exception_ptr& failure, StateBits reason) noexce
 }
 
 void JobCore::cancel_children() {
-  constexpr std::size_t kAhead = 8;
   note(kChildrenCancelled);
-  std::vector<Ref<JobCore>> doomed = children(kShielded, kDoomed);
-  for (std::size_t i = 0; i != doomed.size(); ++i) {
-    prefetch_to_write(doomed[std::min(i + kAhead, doomed.size() - 1)].get(), sizeof(JobCore));
-    std::exchange(doomed[i], {})->cancel();
-  }
+  std::vector<Ref<JobCore>> doomed = children(kShielded);
+  const auto for_each = [&doomed](auto visit) {
+    constexpr std::size_t kAhead = 8;
+    for (std::size_t i = 0; i != doomed.size(); ++i) {
+      prefetch_to_write(doomed[std::min(i + kAhead, doomed.size() - 1)].get(), sizeof(JobCore));
+      visit(doomed[i]);
+    }
+  };
+  for_each([](const Ref<JobCore>& child) { child->note(kDoomed); });
+  for_each([](Ref<JobCore>& child) { std::exchange(child, {})->cancel(); });
 }
 
 bool JobCore::is_being_cancelled() const noexcept {

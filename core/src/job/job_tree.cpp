@@ -104,7 +104,7 @@ State JobCore::note(StateBits bits, StateBits cleared) noexcept {
   });
 }
 
-std::vector<Ref<JobCore>> JobCore::children(KindBits left_out, StateBits noted) const {
+std::vector<Ref<JobCore>> JobCore::children(KindBits left_out) const {
   std::vector<Ref<JobCore>> live;
   const auto add = [&](const JobCore& parent, const auto& add_cohort) -> void {
     const StateLock lock(parent);
@@ -112,11 +112,7 @@ std::vector<Ref<JobCore>> JobCore::children(KindBits left_out, StateBits noted) 
       if (child->is(kCohort)) {
         add_cohort(*child, add_cohort);
       } else if (!child->is(kCompleted) && !child->is_cached() && !child->is(left_out)) {
-        Ref<JobCore>& place = live.emplace_back();
-        StateLock own(*child);
-        own.state.set(kExposed | noted);
-        ++child->pins_;
-        place.fill(child);
+        live.emplace_back(child);
       }
     }
   };

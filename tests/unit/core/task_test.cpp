@@ -167,7 +167,7 @@ TEST(ResumeLoop, BoundsTheStackInBytesWhateverIsAwaited) {
   for (const Context& context : {Context(), Context(pool.cpu())}) {
     StackUse use;
     EXPECT_EQ(run_blocking(context, descend(2000, use)), 2000);
-    EXPECT_LT(use.bytes(), 2 * detail::kMostStack);
+    EXPECT_LT(use.bytes(), detail::kMostStack + 8192);  // One level more, in a build with large frames.
   }
 }
 

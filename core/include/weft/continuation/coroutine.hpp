@@ -64,12 +64,12 @@ class Coroutine : public DispatchedTask, public Pooled, public ContextParts::Job
   /// Its elements, if they mean anything to the thread that runs it; else null.
   const Elements* thread_context() const noexcept { return is(kGrouped | kHasThreadLocals) ? elements_ : nullptr; }
 
-  /// From the resume loop: begins the block, or else gives the frame that was suspended.
+  /// For whoever runs it: begins the block, or else gives the frame that was suspended.
   Next enter() noexcept {
     if (top_ != nullptr) return next_of(*top_);
     return is_cancelled() && !is(kRunsAlways) ? next_of(*this) : begin();
   }
-  /// From the resume loop: the block has ended, and its frames are gone.
+  /// For whoever runs it: the block has ended, and its frames are gone.
   virtual void end() noexcept = 0;
 
   /// Has the coroutine run on its dispatcher. Only for whoever has the right to run it.

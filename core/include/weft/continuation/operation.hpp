@@ -17,7 +17,8 @@ namespace detail {
 ///   bool start(Frame& caller)   true if the caller has suspended, or has said what to continue with; may throw
 ///   Result<T> finish()          when the caller goes on; may return an rvalue reference instead
 ///
-/// so an error stays a value until it reaches the user's frame.
+/// so an error stays a value until it reaches the user's frame. start() may run other frames, and once it has returned
+/// true the operation may be gone.
 template <class T>
 struct Operation {
   using Value = T;

@@ -38,7 +38,8 @@ struct Frame {
 /// order.
 inline constexpr std::int32_t kAwaitBudget = 2048;
 
-inline constexpr std::uintptr_t kMostStack = 16384;
+/// A quarter of the smallest stack that a thread can have.
+inline constexpr std::uintptr_t kMostStack = 4096;
 
 /// A flag that is never raised.
 extern const std::atomic_uint8_t kNoAttention;

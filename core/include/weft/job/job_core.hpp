@@ -102,8 +102,8 @@ class JobCore : public DispatchedContinuation, public RingNode<JobCore> {
   void cancel_children();
   void abort(const std::exception_ptr& failure) noexcept final { cancel(failure); }
 
-  /// The children that have not completed, but for those of the kinds `left_out`. Each gets the bits `noted`.
-  std::vector<Ref<JobCore>> children(KindBits left_out = {}, StateBits noted = {}) const;
+  /// The children that have not completed, but for those of the kinds `left_out`.
+  std::vector<Ref<JobCore>> children(KindBits left_out = {}) const;
   /// Whether all of its tree that is on `here`, if any, waits for one scope elsewhere, and so has nothing to run.
   bool only_waits_outside(const DispatcherCore& here) const noexcept;
   /// Only before completion.
