@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <optional>
 #include <thread>
 #include <type_traits>
 #include <typeinfo>
@@ -10,40 +11,61 @@
 #include <weft/asio/dispatcher.hpp>
 #include <weft/asio/io_call.hpp>
 #include <weft/dispatch/dispatched_continuation.hpp>
+#include <weft/scheduler/compiler.hpp>
 
 namespace weft::detail {
 inline namespace WEFT_ASIO_FLAVOUR {
 
+template <class... Args>
+class TaskHandler;
+
+/// Whether calling an F only hands the operation's result to the coroutine.
+template <class F>
+inline constexpr bool kOnlyDelivers = false;
+#if WEFT_ASIO_HAS_KNOWN_SCHEDULER
+template <class... Args, class First>
+inline constexpr bool kOnlyDelivers<net::detail::binder1<TaskHandler<Args...>, First>> = true;
+template <class... Args, class First, class Second>
+inline constexpr bool kOnlyDelivers<net::detail::binder2<TaskHandler<Args...>, First, Second>> = true;
+#endif
+
 /// Its home is the executor in which the operation starts, takes its steps and is cancelled.
+///
+/// The way from start() to Asio is inlined: after a system call, the processor mispredicts each return.
 class AsioCall final : public IoCall {
  public:
   /// `object` is the I/O object's executor, or empty. It is the home, unless the coroutine is on an executor that
   /// serves as well: the same, or a strand of the context that `object` is the plain executor of.
-  static Ref<AsioCall> make(IoWait& wait, net::any_io_executor object) {
+  static Ref<AsioCall> make(IoWait& wait, const net::any_io_executor& object) {
     const DispatcherCore& dispatcher = dispatched(wait.waiter()).dispatcher();
-    if (typeid(dispatcher) == typeid(AsioDispatcher)) {
+    if (PoolContext* const pool = PoolContext::find(dispatcher.pool())) {
+      if (pool->has_plain_executor(object)) return make_ref<AsioCall>(wait, *pool);
+      if (object && &context_of(object) == &pool->io) return make_ref<AsioCall>(wait, *pool, object);
+    } else if (typeid(dispatcher) == typeid(AsioDispatcher)) {
       const net::any_io_executor& own = static_cast<const AsioDispatcher&>(dispatcher).executor();
       if (own &&
           (!object || object == own || (PlainExecutors::include(object) && &context_of(object) == &context_of(own)))) {
         return make_ref<AsioCall>(wait, own, true);
       }
     }
-    return make_ref<AsioCall>(wait, std::move(object), false);
+    return make_ref<AsioCall>(wait, object, false);
   }
 
-  AsioCall(IoWait& wait, net::any_io_executor home, bool in_place)
-      : IoCall(wait, in_place), has_home_(static_cast<bool>(home)), home_(std::move(home)) {
+  /// At home on every worker of the coroutine's pool.
+  AsioCall(IoWait& wait, PoolContext& pool) : IoCall(wait, false), pool_(&pool) {}
+
+  /// In another executor of that pool's context, such as a strand.
+  AsioCall(IoWait& wait, PoolContext& pool, const net::any_io_executor& home)
+      : IoCall(wait, false), pool_(&pool), home_(home) {}
+
+  /// In some other context, or with no home.
+  AsioCall(IoWait& wait, const net::any_io_executor& home, bool in_place)
+      : IoCall(wait, in_place), has_home_(static_cast<bool>(home)), home_(home) {
     if (!has_home_) {
-      home_ = net::system_executor();
+      *home_ = net::system_executor();
       return;
     }
-    PoolContext* const own = PoolContext::find(dispatched(wait.waiter()).dispatcher().pool());
-    if (own != nullptr && &context_of(home_) == &own->io) {
-      pool_ = own;
-      is_anywhere_ = PlainExecutors::include(home_);
-      return;
-    }
-    if (!in_place) work_ = as_work(home_);
+    if (!in_place) work_ = as_work(home);
     depend_on_outside();
   }
 
@@ -51,36 +73,24 @@ class AsioCall final : public IoCall {
 
   /// Has `initiate` called at home. On the pool, an operation that can end at once does so before this returns.
   template <class F>
-  void start(F initiate) {
+  WEFT_ALWAYS_INLINE void start(F initiate) {
     if (pool_ != nullptr) {
-      auto first = [&] { run(std::move(initiate), true); };
+      auto first = [&]() WEFT_INLINE_LAMBDA { is_anywhere() ? take_step(initiate) : send(std::move(initiate), true); };
       return pool_->completions.run(first);
     }
-    if (has_home_) return run(std::move(initiate), true);
+    if (has_home_) return send(std::move(initiate), true);
     starter_.store(std::this_thread::get_id());
-    run(std::move(initiate), true);
+    send(std::move(initiate), true);
     starter_.store({});
   }
 
   /// Calls `function` at home, in a Turn, and destroys it before the coroutine can go on.
   template <class F>
   void run(F function, bool may_block) {
-    auto step = [self = Ref(this), held = std::move(function)]() mutable {
-      const Turn turn(*self, true);
-      F local(std::move(held));
-      if (self->may_take_step()) local();
-    };
-    if (is_anywhere_ && !pool_->completions.is_running()) {
-      queue_on_pool(std::move(step));
-    } else if (pool_ != nullptr && !pool_->completions.is_running() && !is_running_in(home_)) {
-      queue_on_pool([home = home_, held = std::move(step)]() mutable { net::dispatch(home, std::move(held)); });
-    } else if (!may_block) {
-      post(std::move(step));
-    } else if (is_anywhere_ || is_running_in(home_)) {
-      step();
-    } else {
-      net::dispatch(home_, std::move(step));
-    }
+    const bool is_here = is_anywhere() && may_block && (kOnlyDelivers<F> || pool_->completions.is_running());
+    if (!is_here) return send(std::move(function), may_block);
+    const Ref self(this);
+    take_step(function);
   }
 
   /// Asio names the I/O object's executor when it asks for the handler's. A call that is starting with no home takes
@@ -98,17 +108,45 @@ class AsioCall final : public IoCall {
     }
   }
 
-  net::execution_context& context() const { return context_of(home_); }
+  net::execution_context& context() const { return pool_ != nullptr ? pool_->io : context_of(*home_); }
   net::cancellation_slot slot() noexcept { return signal_.slot(); }
 
  private:
+  bool is_anywhere() const noexcept { return !home_; }
+
+  /// At home. The caller holds a reference to the call.
+  template <class F>
+  WEFT_ALWAYS_INLINE void take_step(F& function) {
+    const Turn turn(*this, true);
+    F local(std::move(function));
+    if (may_take_step()) local();
+  }
+
+  /// Takes the step now if this thread is at home, and else later.
+  template <class F>
+  WEFT_NOINLINE void send(F function, bool may_block) {
+    auto step = [self = Ref(this), held = std::move(function)]() mutable { self->take_step(held); };
+    const bool is_outside_step = pool_ != nullptr && !pool_->completions.is_running();
+    if (is_anywhere()) {
+      is_outside_step ? queue_on_pool(std::move(step)) : net::post(pool_->io, std::move(step));
+    } else if (is_outside_step && !is_running_in(*home_)) {
+      queue_on_pool([home = *home_, held = std::move(step)]() mutable { net::dispatch(home, std::move(held)); });
+    } else if (!may_block) {
+      post(std::move(step));
+    } else if (is_running_in(*home_)) {
+      step();
+    } else {
+      net::dispatch(*home_, std::move(step));
+    }
+  }
+
   /// Under a Turn. A cancellation reaches only a step that waits, so a library that forgets it would go on for as long
   /// as its peer keeps it fed. Such an operation is destroyed between two steps, as a terminal cancellation allows.
   bool may_take_step() noexcept {
     return !is_stopped() || !slot().has_handler() || ++steps_since_stop_ <= kMostStepsAfterStop;
   }
 
-  /// So the poller only finds events, and any worker may parse or decrypt.
+  /// So the poller only finds events and delivers results, and any worker may parse or decrypt.
   template <class Step>
   void queue_on_pool(Step step) {
     auto task = [context = pool_, held = std::move(step)]() mutable { context->completions.run(held); };
@@ -123,16 +161,16 @@ class AsioCall final : public IoCall {
   /// A strand that ~OwnedScope has blocked would never get to it, but lets its own thread in.
   template <class Step>
   void post(Step step) {
-    if (!NestedTurning::is_active()) return net::post(home_, std::move(step));
+    if (!NestedTurning::is_active()) return net::post(*home_, std::move(step));
     net::post(outside_strand(),
-              [home = home_, held = std::move(step)]() mutable { net::dispatch(home, std::move(held)); });
+              [home = *home_, held = std::move(step)]() mutable { net::dispatch(home, std::move(held)); });
   }
 
   net::any_io_executor outside_strand() const noexcept {
-    net::any_io_executor inner = home_;
+    net::any_io_executor inner = *home_;
     const auto unwrap = [&]<class Executor>(std::type_identity<Executor> /*kind*/) {
       using Strand = net::strand<Executor>;
-      if (home_.target_type() == typeid(Strand)) inner = home_.target<Strand>()->get_inner_executor();
+      if (home_->target_type() == typeid(Strand)) inner = home_->target<Strand>()->get_inner_executor();
     };
     unwrap(std::type_identity<net::any_io_executor>());
     unwrap(std::type_identity<net::io_context::executor_type>());
@@ -147,13 +185,13 @@ class AsioCall final : public IoCall {
 
   void serve() noexcept override {
     const NestedTurning nested;
-    if (is_stop_wanted() && is_running_in(home_)) stop(true);
+    if (is_stop_wanted() && is_running_in(*home_)) stop(true);
     NestedRun::of(context())->turn();
   }
 
   bool post_stop() override {
-    if (!has_home_ || is_anywhere_) return false;
-    net::post(home_, [self = Ref(this)] { self->stop(true); });
+    if (!has_home_ || is_anywhere()) return false;
+    net::post(*home_, [self = Ref(this)] { self->stop(true); });
     return true;
   }
 #pragma push_macro("emit")  // Qt defines it as nothing.
@@ -164,12 +202,11 @@ class AsioCall final : public IoCall {
   static constexpr int kMostStepsAfterStop = 16;
 
   int steps_since_stop_ = 0;
-  bool has_home_;
-  bool is_anywhere_ = false;              // Every worker of `pool_` is at home.
-  PoolContext* pool_ = nullptr;           // The home's context, if the coroutine's own pool drives that.
-  std::atomic<std::thread::id> starter_;  // While it starts with no home.
-  net::any_io_executor home_;
-  net::any_io_executor work_;
+  bool has_home_ = true;
+  PoolContext* pool_ = nullptr;               // The home's context, if the coroutine's own pool drives that.
+  std::atomic<std::thread::id> starter_;      // While it starts with no home.
+  std::optional<net::any_io_executor> home_;  // None if every worker of `pool_` is at home.
+  std::optional<net::any_io_executor> work_;
   net::cancellation_signal signal_;
 };
 

@@ -156,8 +156,8 @@ class WEFT_MUST_AWAIT AsioOperation final : public Operation<typename Completion
   using Handler = TaskHandler<Args...>;
 
  public:
-  /// `home` is empty unless the token names one.
-  AsioOperation(net::any_io_executor home, Initiation initiation, Inputs inputs)
+  /// `home` is the one that the token names, if any.
+  AsioOperation(std::optional<net::any_io_executor> home, Initiation initiation, Inputs inputs)
       : home_(std::move(home)), initiation_(std::move(initiation)), inputs_(std::move(inputs)) {}
 
   /// For the token adapters of older versions, which need one type for every operation with a signature.
@@ -166,7 +166,7 @@ class WEFT_MUST_AWAIT AsioOperation final : public Operation<typename Completion
   bool start(Frame& caller) {
     bind(caller);
     if (waiter().is_cancelled()) return false;
-    send_home(AsioCall::make(*this, home_ ? std::move(home_) : object_executor(initiation_, inputs_)));
+    send_home(AsioCall::make(*this, take_home()));
     return suspend();
   }
 
@@ -179,16 +179,21 @@ class WEFT_MUST_AWAIT AsioOperation final : public Operation<typename Completion
  private:
   static Task<typename Ending::Value> as_task(AsioOperation operation) { co_return co_await std::move(operation); }
 
-  void send_home(const Ref<AsioCall>& call) noexcept {
+  net::any_io_executor take_home() {
+    if (home_ && *home_) return std::move(*home_);
+    return object_executor(initiation_, inputs_);
+  }
+
+  WEFT_ALWAYS_INLINE void send_home(const Ref<AsioCall>& call) noexcept {
     attach(*call, call->is_on_own_pool());
     try {
-      call->start([this, handler = Handler(call, given_)]() mutable { initiate(handler); });
+      call->start([this, handler = Handler(call, given_)]() WEFT_INLINE_LAMBDA mutable { initiate(handler); });
     } catch (...) {
       refusal_ = std::current_exception();  // It could not be queued, so the handler has been dropped.
     }
   }
 
-  void initiate(Handler& handler) noexcept {
+  WEFT_ALWAYS_INLINE void initiate(Handler& handler) noexcept {
     if (handler.call().is_stopped()) return;
     try {
 #pragma GCC diagnostic push
@@ -200,15 +205,15 @@ class WEFT_MUST_AWAIT AsioOperation final : public Operation<typename Completion
     }
   }
 
-  net::any_io_executor home_;
+  std::optional<net::any_io_executor> home_;
   Initiation initiation_;
   Inputs inputs_;
   std::optional<std::tuple<Args...>> given_;
 };
 
 template <bool Throws>
-net::any_io_executor home_named_by(UseTask<Throws> /*token*/) {
-  return {};
+std::nullopt_t home_named_by(UseTask<Throws> /*token*/) {
+  return std::nullopt;
 }
 template <bool Throws>
 net::any_io_executor home_named_by(const UseTaskOn<Throws>& token) {
