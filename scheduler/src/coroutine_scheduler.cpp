@@ -125,6 +125,11 @@ Poller* Poller::of(const CoroutineScheduler& pool) noexcept {
   return detail::Access<CoroutineScheduler>::state(pool).poller();
 }
 
+bool Poller::may_end_at_once() noexcept {
+  Worker* const worker = Worker::current();
+  return worker == nullptr || worker->may_end_at_once();
+}
+
 void Poller::attach_to(CoroutineScheduler& pool) { detail::Access<CoroutineScheduler>::state(pool).attach(*this); }
 
 BlockingRegion::BlockingRegion() noexcept

@@ -31,7 +31,7 @@ void Monitor::tick() noexcept {
   // Signals that were missed, or for which no thread could be started.
   pool_.recheck_cpu();
   pool_.recheck_blocking();
-  if (pool_.has_unattended_poller()) pool_.signal_cpu_work();
+  if (pool_.has_neglected_poller()) pool_.signal_cpu_work();
 
   const bool cpu_moves = std::exchange(cpu_tasks_seen_, cpu_tasks) != cpu_tasks;
   const bool blocking_moves = std::exchange(blocking_tasks_seen_, blocking_tasks) != blocking_tasks;

@@ -1,6 +1,7 @@
 #include "scheduler_state.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <stdexcept>
 #include <utility>
 
@@ -129,6 +130,16 @@ void SchedulerState::attach(Poller& poller) {
 
 bool SchedulerState::has_unattended_poller() const noexcept {
   return poller_.load() != nullptr && !poller_is_taken_.load() && phase_.load() == Phase::Running;
+}
+
+bool SchedulerState::has_neglected_poller() const noexcept {
+  constexpr std::chrono::microseconds kShortAbsence{50};
+  return has_unattended_poller() && Clock::now() - poller_left_at_.load(std::memory_order_relaxed) > kShortAbsence;
+}
+
+void SchedulerState::release_poller() noexcept {
+  poller_left_at_.store(Clock::now(), std::memory_order_relaxed);
+  poller_is_taken_.store(false);
 }
 
 // The phase is read again, since stop_accepting() wakes the poller only once.

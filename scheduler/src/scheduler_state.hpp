@@ -68,9 +68,11 @@ class SchedulerState {
   Poller* poller() const noexcept { return poller_.load(); }
   /// The poller, if there is one and no other worker has it. The caller must then call release_poller().
   Poller* try_take_poller() noexcept;
-  void release_poller() noexcept { poller_is_taken_.store(false); }
+  void release_poller() noexcept;
   bool is_poller_taken() const noexcept { return poller_is_taken_.load(); }
   bool has_unattended_poller() const noexcept;
+  /// Unattended for longer than a short task takes. Until then, the worker that left it is likely to be back.
+  bool has_neglected_poller() const noexcept;
   /// A worker's visit to the poller has ended, with a task from it or for other work. Only hints, and so relaxed.
   void note_poll(bool gave_task) noexcept;
   bool is_poller_lively() const noexcept { return poller_credit_.load(std::memory_order_relaxed) != 0; }
@@ -108,7 +110,8 @@ class SchedulerState {
   alignas(kCacheLine) std::atomic<Worker*> busy_worker_{nullptr};
   alignas(kCacheLine) std::atomic<bool> blocking_signalled_{false};
   std::atomic<bool> poller_is_taken_{false};
-  std::atomic_uint8_t poller_credit_{0};  // Spelt so that the model checker does not explore its loads.
+  std::atomic<Instant> poller_left_at_{Instant()};  // Only a hint.
+  std::atomic_uint8_t poller_credit_{0};            // Spelt so that the model checker does not explore its loads.
 };
 
 }  // namespace weft::detail

@@ -61,6 +61,9 @@ class Worker final : public LocalWorker {
   /// From whoever took this worker off the idle list.
   void wake(WakeReason reason) noexcept;
 
+  /// For Poller::may_end_at_once().
+  bool may_end_at_once() noexcept;
+
   SchedulerState& pool() const noexcept { return pool_; }
   std::size_t index() const noexcept { return index_; }
 
@@ -160,6 +163,8 @@ class Worker final : public LocalWorker {
   std::size_t slices_since_independent_ = 0;  // Since it last gave such buried tasks a line of their own.
   std::size_t slices_since_awaited_ = 0;
   std::size_t lines_to_look_in_ = 0;  // For such tasks, as they yield.
+  std::uint64_t counted_task_ = 0;    // The task whose operations `ended_at_once_` counts.
+  int ended_at_once_ = 0;
   HopRecord hops_;
   std::atomic<Offer> offer_{Offer::None};
 

@@ -31,10 +31,10 @@ bool Worker::go_idle() noexcept {
   pool_.recheck_blocking();
   pool_.recheck_cpu();
 
-  const Instant start = Clock::now();
-  if (!sleep_in_poller() && !sleep()) return false;
   // A search does not see the poller's events, so it would only hold up the next of those.
-  search_patiently_ = !pool_.is_poller_lively() && Clock::now() - start < kShortSleep;
+  const Instant start = pool_.is_poller_lively() ? Instant() : Clock::now();
+  if (!sleep_in_poller() && !sleep()) return false;
+  search_patiently_ = start != Instant() && !pool_.is_poller_lively() && Clock::now() - start < kShortSleep;
   return true;
 }
 

@@ -28,7 +28,7 @@ Runnable* Worker::end_slice() noexcept {
   line_is_new_ = was_yielded_to_ = false;
   if (!has_just_come) promote_buried_tasks();
 
-  Poller* const poller = pool_.try_take_poller();
+  Poller* const poller = pool_.has_neglected_poller() ? pool_.try_take_poller() : nullptr;
   if (poller != nullptr || queue_.turn_count() != 0 || !pool_.cpu_queue.empty()) {
     queue_.set_aside(keeps_place);
     signal_spare_tasks();
@@ -44,6 +44,19 @@ Runnable* Worker::end_slice() noexcept {
   Runnable* const blocking = pool_.workers.is_short_of_threads() ? blocking_queue_.pop() : nullptr;
   if (blocking != nullptr) release_permit();
   return blocking;
+}
+
+// A task that gave way as its slice ended would wait behind all the turns, with a request in hand. As an event it is
+// new work, so it goes first; but then it must not take a slice that is due to the turns.
+bool Worker::may_end_at_once() noexcept {
+  constexpr int kMostAheadOfOthers = 4;
+  if (!has_permit_ || !queue_.has_spare_tasks() || has_offer()) return true;
+  if ((attention_.load(std::memory_order_relaxed) & SliceOver) != 0) return false;
+  if (queue_.line_size() == 0 && !turns_go_first_) return true;
+  if (std::exchange(counted_task_, cpu_tasks_.value()) != cpu_tasks_.value()) ended_at_once_ = 0;
+  if (ended_at_once_ == kMostAheadOfOthers) return false;
+  ++ended_at_once_;
+  return true;
 }
 
 // Each line costs memory. So with n such lines open for each worker, the next comes after n slices if it is independent

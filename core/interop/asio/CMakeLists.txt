@@ -1,5 +1,6 @@
 # Its sources include no Asio, so one build serves whichever Asio, or Boost.Asio, the program has.
-weft_library(weft_asio EXPORT_NAME asio SOURCES src/executor_dispatcher.cpp src/io_call.cpp src/pool_context.cpp)
+weft_library(weft_asio EXPORT_NAME asio
+  SOURCES src/event_sharing.cpp src/executor_dispatcher.cpp src/io_call.cpp src/pool_context.cpp)
 target_include_directories(weft_asio PRIVATE ../../src)
 target_link_libraries(weft_asio PUBLIC weft)
 

@@ -1,5 +1,5 @@
-weft_gtest(interop_test awaitable_test.cpp plain_code_test.cpp)
-target_link_libraries(interop_test PRIVATE weft::test)
+weft_gtest(interop_test awaitable_test.cpp event_sharing_test.cpp plain_code_test.cpp)
+target_link_libraries(interop_test PRIVATE weft::asio weft::test)
 
 if(TARGET weft::glib)
   target_sources(interop_test PRIVATE glib_test.cpp)

@@ -1,4 +1,5 @@
 #include <array>
+#include <atomic>
 #include <chrono>
 #include <optional>
 #include <sstream>
@@ -82,6 +83,45 @@ TEST(AsioContext, SocketsAreServedWhileEveryWorkerComputesOrBlocks) {
   scope.launch(echo_bytes(connection.near, 20));
   for (char byte = 0; byte < 20; ++byte) EXPECT_EQ(ask(connection, byte), byte);
   answered.count_down();
+}
+
+TEST(AsioContext, AnEventBehindAHandlerThatNeverSuspendsIsServed) {
+  const Pool pool({.core_threads = 2});
+  asio::io_context& io = asio_context(pool);
+  support::Connection first(io.get_executor()), second(io.get_executor());
+  std::atomic<int> served{0};
+  const auto serve = [&](asio::ip::tcp::socket& socket) -> Task<> {
+    std::array<char, 1> byte{};
+    co_await socket.async_read_some(asio::buffer(byte), use_task);
+    ++served;
+    support::spin_until([&] { return served == 2; });
+  };
+  run_blocking(pool.cpu(), [&](Scope& scope) -> Task<> {
+    scope.launch(Start::Undispatched, serve(first.near));
+    scope.launch(Start::Undispatched, serve(second.near));
+    asio::post(io, [&] {  // So the poller finds both at once.
+      for (support::Connection* each : {&first, &second}) asio::write(each->far, asio::buffer("x", 1));
+    });
+    co_return;
+  });
+  EXPECT_EQ(served, 2);
+}
+
+TEST(AsioContext, OperationsThatAreAlwaysReadyAndComputingTakeTurns) {
+  const Pool pool({.core_threads = 1});
+  support::Connection connection(asio_context(pool).get_executor());
+  std::atomic<bool> wrote_last{false};
+  std::atomic<int> changes{0};
+  OwnedScope scope(pool.cpu());
+  scope.launch([&]() -> Task<> {
+    for (;; wrote_last = true) co_await connection.near.async_write_some(asio::buffer("", 0), use_task);
+  });
+  scope.launch([&]() -> Task<> {
+    for (;; co_await yield()) changes += wrote_last.exchange(false) ? 1 : 0;
+  });
+  support::spin_until([&] { return changes >= 20; });
+  run_blocking(scope.close(0ms));
+  EXPECT_GE(changes, 20);
 }
 
 TEST(AsioContext, ALongStepOnAStrandHoldsUpNoOtherSocket) {

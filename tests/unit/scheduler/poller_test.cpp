@@ -93,6 +93,28 @@ TEST(Poller, IsServedBesideAWorkerThatNeverRunsOutOrNeverReturns) {
   }
 }
 
+TEST(Poller, FewOperationsEndAtOnceAheadOfAWaitingTask) {
+  const auto count_up_to_100 = [] {
+    int count = 0;
+    while (count < 100 && Poller::may_end_at_once()) ++count;
+    return count;
+  };
+  int alone = 0, ahead = 0;
+  std::atomic<bool> is_done{false};
+  support::Step waiting([&] { is_done = true; }), first;
+  CoroutineScheduler pool({.core_threads = 1});
+  first.body = [&] {
+    alone = count_up_to_100();
+    pool.dispatch(waiting, TaskKind::Cpu, Placement::Child);
+    ahead = count_up_to_100();
+  };
+  pool.dispatch(first);
+  support::spin_until([&] { return is_done.load(); });
+  EXPECT_EQ(alone, 100);
+  EXPECT_LE(ahead, 4);
+  EXPECT_EQ(count_up_to_100(), 100);
+}
+
 TEST(Poller, APoolHasOneUntilItIsDestroyed) {
   EventQueue first, second;
   {

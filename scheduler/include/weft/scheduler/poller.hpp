@@ -10,7 +10,7 @@ class Poller {
  public:
   /// Dispatches the tasks whose events are ready. With `may_sleep` it first waits for an event or for wake(), and the
   /// first CPU task that it dispatches to its pool runs on this thread, if a permit is free. It should run no long
-  /// task.
+  /// task. It may leave ready events for its next call, and so have one worker take them in turn.
   virtual void poll(bool may_sleep) noexcept = 0;
 
   /// From any thread: ends the sleep of poll(), or keeps its next one from starting.
@@ -21,6 +21,10 @@ class Poller {
 
   /// The one that is attached to `pool`, or null.
   static Poller* of(const CoroutineScheduler& pool) noexcept;
+
+  /// Asked for each operation of the running task whose result is there at once. If false, it should come as an event
+  /// instead, so that a client that is always ready does not hold up the others.
+  static bool may_end_at_once() noexcept;
 
   /// Has `pool` drive this until it has shut down. This must last until detached(). Throws std::logic_error if the pool
   /// has a poller already, SchedulerStopped if it has shut down, and std::system_error if it cannot start a thread.

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <atomic>
+#include <cstdint>
 #include <exception>
 #include <memory>
 #include <stdexcept>
 #include <typeinfo>
+#include <weft/asio/event_sharing.hpp>
 #include <weft/asio/inline_completions.hpp>
 #include <weft/asio/nested_run.hpp>
 #include <weft/builders/pool.hpp>
@@ -35,14 +38,21 @@ class PoolContext final : public Poller {
     return poller != nullptr && typeid(*poller) == typeid(PoolContext) ? static_cast<PoolContext*>(poller) : nullptr;
   }
 
+  bool has_plain_executor(const net::any_io_executor& executor) const noexcept {
+    using Plain = net::io_context::executor_type;
+    return executor.target_type() == typeid(Plain) && &executor.target<Plain>()->context() == &io;
+  }
+
+  /// An event that is left in the context is there for any worker, and wakes none. A batch wakes one.
   void poll(bool may_sleep) noexcept override {
     try {
       if (!may_sleep) io.restart();
       if (may_sleep && io.run_one() == 0) return io.restart();
-      if (may_sleep && --until_batch_ > 0) return;
-      int count = 0;
-      while (count < kBatch && io.poll_one() != 0) ++count;
-      until_batch_ = count == 0 ? kSinglesInARow : 0;
+      std::uint64_t count = may_sleep ? 1 : 0;
+      const bool takes_batch = !may_sleep || sharing_.is_on();
+      while (takes_batch && count < EventSharing::kFullRound && io.poll_one() != 0) ++count;
+      events_ += count;
+      sharing_.is_on() ? sharing_.review(mark()) : measure_rounds();
     } catch (...) {
       report_to_process(nullptr, std::current_exception());
     }
@@ -55,17 +65,35 @@ class PoolContext final : public Poller {
   InlineCompletions completions{io};
 
  private:
-  /// As many events as Asio takes from the kernel at once.
-  static constexpr int kBatch = 128;
-  /// A batch ends with a system call that finds nothing. So while events come one by one, it seldom looks for more.
-  static constexpr int kSinglesInARow = 16;
+  /// Measuring a round costs a system call.
+  static constexpr std::uint64_t kEventsBetweenRounds = 64;
 
   explicit PoolContext(CoroutineScheduler& owner) : pool(owner) {
     net::use_service<NestedRun>(static_cast<net::execution_context&>(io)).ignore_stops();
   }
   ~PoolContext() = default;
 
-  int until_batch_ = 0;
+  EventSharing::Mark mark() const noexcept { return {.time = Clock::now(), .events = events_}; }
+
+  /// Posts a handler now and then, and sees how long that waits behind the events.
+  void measure_rounds() {
+    if (is_in_round_) {
+      if (!round_is_over_.load(std::memory_order_relaxed)) return;
+      is_in_round_ = false;
+      sharing_.note_round(round_start_, mark());
+    }
+    if (sharing_.is_on() || (!sharing_.is_behind() && events_ - round_start_.events < kEventsBetweenRounds)) return;
+    round_start_ = mark();
+    round_is_over_.store(false, std::memory_order_relaxed);
+    net::post(io, [this] { round_is_over_.store(true, std::memory_order_relaxed); });
+    is_in_round_ = true;
+  }
+
+  EventSharing sharing_;
+  std::uint64_t events_ = 0;
+  EventSharing::Mark round_start_;
+  bool is_in_round_ = false;
+  std::atomic<bool> round_is_over_{false};  // ~OwnedScope may run that handler too. It publishes nothing.
   net::executor_work_guard<net::io_context::executor_type> work_{io.get_executor()};
 };
 

@@ -12,6 +12,7 @@
 #include <utility>
 #include <weft/asio/flavour.hpp>
 #include <weft/continuation/failures.hpp>
+#include <weft/scheduler/poller.hpp>
 
 namespace weft::detail {
 inline namespace WEFT_ASIO_FLAVOUR {
@@ -20,7 +21,8 @@ class InlineCompletions {
  public:
   explicit InlineCompletions(net::io_context& io) : scheduler_(net::use_service<net::detail::io_context_impl>(io)) {}
 
-  /// Calls `step`, and then the handlers of the operations that ended meanwhile. Reports what they throw.
+  /// Calls `step`, and then the handlers of the operations that ended meanwhile, unless other tasks should go first.
+  /// Reports what they throw.
   template <class F>
   WEFT_NOINLINE void run(F& step) noexcept {
     const InlineCompletions* const outer = std::exchange(running_, this);
@@ -32,7 +34,7 @@ class InlineCompletions {
   WEFT_NOINLINE bool is_running() const noexcept { return running_ == this; }
 
  private:
-  static void report_failure_of(auto&& function) noexcept {
+  WEFT_ALWAYS_INLINE static void report_failure_of(auto&& function) noexcept {
     try {
       function();
     } catch (...) {
@@ -44,14 +46,15 @@ class InlineCompletions {
   /// Then the rest wait their turn, so that a peer that never pauses cannot keep the worker.
   static constexpr long kMostInARow = 16;
 
-  void run_and_complete(auto& step) noexcept {
+  WEFT_ALWAYS_INLINE void run_and_complete(auto& step) noexcept {
     net::detail::scheduler_thread_info mine;
     mine.private_outstanding_work = 0;
     long completed = 0;
     {
       const RunStack::context inside_run(&scheduler_, mine);
       report_failure_of(step);
-      for (; completed < kMostInARow && !mine.private_op_queue.empty(); ++completed) {
+      const bool may_end = !mine.private_op_queue.empty() && Poller::may_end_at_once();
+      for (; may_end && completed < kMostInARow && !mine.private_op_queue.empty(); ++completed) {
         auto* const operation = mine.private_op_queue.front();
         mine.private_op_queue.pop();
         report_failure_of([&] { operation->complete(&scheduler_, ErrorCode(), 0); });
