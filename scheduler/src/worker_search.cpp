@@ -43,6 +43,8 @@ Runnable* Worker::search(bool woken) noexcept {
     }
     permit_changes_.add();
     if (!pool_.permits.start_search()) return nullptr;
+    // The poller is likelier to have a task, and the last look before it finds those of other workers.
+    if (pool_.is_poller_lively() && pool_.has_unattended_poller()) return nullptr;
   }
   Runnable* task = nullptr;
   bool blocking = false;

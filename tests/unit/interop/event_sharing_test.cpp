@@ -55,30 +55,38 @@ TEST_F(EventSharingTest, StaysOffWhileOneWorkerKeepsCatchingUp) {
 
 TEST_F(EventSharingTest, LastsLongerEachTimeThatItPaysAndEndsWhenTheLoadFalls) {
   for (const int windows : {1, 2, 4, 8}) {
-    EXPECT_EQ(fall_behind(), 1ms);
+    EXPECT_EQ(fall_behind(), 2ms);
     EXPECT_EQ(share_with_gain(2), windows);
   }
   fall_behind();
   pass(4ms, 800);
   sharing_.review(now_);
   EXPECT_EQ(share_with_gain(0), 1);
-  EXPECT_EQ(fall_behind(), 1ms);
+  EXPECT_EQ(fall_behind(), 2ms);
 }
 
 TEST_F(EventSharingTest, IsTriedLessOftenEachTimeThatItDoesNotPay) {
-  for (const auto pause : {1ms, 16ms, 64ms, 256ms, 1000ms, 1000ms}) {
+  for (const auto pause : {2ms, 128ms, 1000ms, 1000ms}) {
     EXPECT_EQ(fall_behind(), pause);
     EXPECT_EQ(share_with_gain(1), 1);
   }
 }
 
-TEST_F(EventSharingTest, ARoundThatIsFullOrAsLongAsASliceIgnoresThePause) {
+TEST_F(EventSharingTest, ARoundInWhichTheWorkerWasStoppedDoesNotMakeSharingLookGood) {
+  round_of(3ms, 50);
+  EXPECT_FALSE(sharing_.is_on());
+  round_of(500us, 50);
+  EXPECT_EQ(share_with_gain(1), 1);
+  EXPECT_EQ(fall_behind(), 128ms);
+}
+
+TEST_F(EventSharingTest, RoundsThatAreFullOrAsLongAsASliceIgnoreThePause) {
   fall_behind();
   share_with_gain(1);
-  round_of(1ms, 10);
+  for (int i = 0; i < 2; ++i) round_of(1ms, 10);
   EXPECT_TRUE(sharing_.is_on());
   share_with_gain(0);
-  for (int i = 0; i < 2; ++i) round_of(500us, detail::EventSharing::kFullRound);
+  for (int i = 0; i < 4; ++i) round_of(500us, detail::EventSharing::kFullRound);
   EXPECT_TRUE(sharing_.is_on());
 }
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdint>
+#include <utility>
 #include <weft/asio/event_sharing.hpp>
 
 namespace weft::detail {
@@ -10,10 +11,12 @@ using namespace std::chrono_literals;
 
 // Several times what it takes to wake a worker.
 constexpr Clock::duration kLongRound = 100us;
+// By then, the workers of an earlier trial have gone to sleep.
+constexpr Clock::duration kBehindBeforeTrial = 2ms;
 constexpr Clock::duration kSlice = 1ms;
 constexpr Clock::duration kWindow = 4ms;
 constexpr double kLeastGain = 1.25;
-constexpr Clock::duration kShortestPause = 16ms;
+constexpr Clock::duration kShortestPause = 128ms;
 constexpr Clock::duration kLongestPause = 1s;
 
 double rate_of(std::uint64_t events, Clock::duration time) noexcept {
@@ -22,21 +25,19 @@ double rate_of(std::uint64_t events, Clock::duration time) noexcept {
 
 }  // namespace
 
-// A full round may have any number of events waiting behind it. So that, or one as long as a slice, ignores the pause.
+// The system may have stopped the worker during a round, so it goes by the better of the last two. A full round may
+// have any number of events waiting behind it. So that, or one as long as a slice, ignores the pause.
 void EventSharing::note_round(Mark start, Mark end) noexcept {
-  const Clock::duration time = end.time - start.time;
-  const std::uint64_t events = end.events - start.events;
-  if (time >= kLongRound) {
-    behind_for_ += time;
-    events_behind_ += events;
-    if (behind_for_ < kSlice) return;
-    is_on_ = end.time >= pause_end_ || time >= kSlice || events >= kFullRound;
-    rate_alone_ = rate_of(events_behind_, behind_for_);
-    window_start_ = end;
-    windows_paid_ = 0;
-  }
+  const Round round{.time = end.time - start.time, .events = end.events - start.events};
+  const Round before = std::exchange(last_round_, round);
+  behind_for_ = round.time >= kLongRound ? behind_for_ + round.time : Clock::duration::zero();
+  if (behind_for_ < kBehindBeforeTrial || behind_for_ == round.time) return;
+  const bool is_far_behind = std::min(before.time, round.time) >= kSlice || round.events >= kFullRound;
+  is_on_ = is_far_behind || end.time >= pause_end_;
+  rate_alone_ = std::max(rate_of(before.events, before.time), rate_of(round.events, round.time));
   behind_for_ = {};
-  events_behind_ = 0;
+  window_start_ = end;
+  windows_paid_ = 0;
 }
 
 void EventSharing::review(Mark now) noexcept {
@@ -47,7 +48,7 @@ void EventSharing::review(Mark now) noexcept {
   if (pays && ++windows_paid_ < most_windows_) return;
   is_on_ = false;
   most_windows_ = pays ? 2 * most_windows_ : 1;
-  pause_ = windows_paid_ != 0 ? Clock::duration::zero() : std::clamp(4 * pause_, kShortestPause, kLongestPause);
+  pause_ = windows_paid_ != 0 ? Clock::duration::zero() : std::clamp(8 * pause_, kShortestPause, kLongestPause);
   pause_end_ = now.time + pause_;
 }
 

@@ -11,7 +11,7 @@ namespace weft::detail {
 /// wake-up. With no core free for it, the system also stops one of the two for milliseconds, with a request in hand.
 /// So sharing is a trial, which goes on while the pool handles more events than the one worker did.
 ///
-///   alone ──its rounds have been long for 1 ms, and no pause is on──▶ sharing ──a window does not pay──▶ alone
+///   alone ──its rounds have been long for 2 ms, and no pause is on──▶ sharing ──a window does not pay──▶ alone
 ///
 /// A round is the time that a new event waits behind the others. Sharing also ends after 1, 2, 4… windows that pay, so
 /// that the lone worker is measured again. Only the thread that has the poller uses this.
@@ -36,9 +36,14 @@ class EventSharing {
   void review(Mark now) noexcept;
 
  private:
+  struct Round {
+    Clock::duration time{};
+    std::uint64_t events = 0;
+  };
+
   bool is_on_ = false;
-  Clock::duration behind_for_{};  // The long rounds in a row, and their events.
-  std::uint64_t events_behind_ = 0;
+  Round last_round_;
+  Clock::duration behind_for_{};  // The long rounds in a row.
   double rate_alone_ = 0;
   Mark window_start_;
   std::uint64_t windows_paid_ = 0;  // In this trial.
