@@ -80,10 +80,13 @@ TEST_F(EventSharingTest, ARoundInWhichTheWorkerWasStoppedDoesNotMakeSharingLookG
   EXPECT_EQ(fall_behind(), 128ms);
 }
 
-TEST_F(EventSharingTest, RoundsThatAreFullOrAsLongAsASliceIgnoreThePause) {
+TEST_F(EventSharingTest, SlowEventsAndRoundsThatAreFullOrAsLongAsASliceIgnoreThePause) {
   fall_behind();
   share_with_gain(1);
-  for (int i = 0; i < 2; ++i) round_of(1ms, 10);
+  for (int i = 0; i < 4; ++i) round_of(500us, 10);
+  EXPECT_TRUE(sharing_.is_on());
+  share_with_gain(0);
+  for (int i = 0; i < 2; ++i) round_of(1ms, 100);
   EXPECT_TRUE(sharing_.is_on());
   share_with_gain(0);
   for (int i = 0; i < 4; ++i) round_of(500us, detail::EventSharing::kFullRound);

@@ -80,6 +80,7 @@ class PoolContext final : public Poller {
     if (is_in_round_) {
       if (!round_is_over_.load(std::memory_order_relaxed)) return;
       is_in_round_ = false;
+      if (events_ != round_start_.events) --events_;  // That handler was no event.
       sharing_.note_round(round_start_, mark());
     }
     if (sharing_.is_on() || (!sharing_.is_behind() && events_ - round_start_.events < kEventsBetweenRounds)) return;
