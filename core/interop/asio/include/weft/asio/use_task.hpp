@@ -177,6 +177,14 @@ class WEFT_MUST_AWAIT AsioOperation final : public Operation<typename Completion
   }
 
  private:
+  /// Not a lambda, since Clang and GCC want an attribute on different sides of `mutable`.
+  struct FirstStep {
+    WEFT_ALWAYS_INLINE void operator()() noexcept { operation->initiate(handler); }
+
+    AsioOperation* operation;
+    Handler handler;
+  };
+
   static Task<typename Ending::Value> as_task(AsioOperation operation) { co_return co_await std::move(operation); }
 
   net::any_io_executor take_home() {
@@ -187,7 +195,7 @@ class WEFT_MUST_AWAIT AsioOperation final : public Operation<typename Completion
   WEFT_ALWAYS_INLINE void send_home(const Ref<AsioCall>& call) noexcept {
     attach(*call, call->is_on_own_pool());
     try {
-      call->start([this, handler = Handler(call, given_)]() WEFT_INLINE_LAMBDA mutable { initiate(handler); });
+      call->start(FirstStep{.operation = this, .handler = Handler(call, given_)});
     } catch (...) {
       refusal_ = std::current_exception();  // It could not be queued, so the handler has been dropped.
     }
