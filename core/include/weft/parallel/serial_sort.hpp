@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <functional>
 #include <iterator>
+#include <tuple>
 #include <type_traits>
 #include <utility>
 #include <weft/parallel/ranges.hpp>
@@ -101,10 +102,27 @@ void heap_sort(I first, I last, const Less& less) {
   }
 }
 
+/// What is not on its side already, as far as whole batches show, which vectorise. So a part of equal elements is only
+/// read, and little of one that is nearly in order is moved.
+template <class I, class GoesLeft>
+std::pair<I, I> misplaced(I first, I last, GoesLeft goes_left) {
+  constexpr int kBatch = 32;
+  const auto count_left = [&](I batch) {
+    int count = 0;
+    for (int i = 0; i != kBatch; ++i) count += goes_left(batch[i]) ? 1 : 0;
+    return count;
+  };
+  while (last - first >= kBatch && count_left(first) == kBatch) first += kBatch;
+  while (last - first >= kBatch && count_left(last - kBatch) == 0) last -= kBatch;
+  return {first, last};
+}
+
 /// Returns the end of those that go left.
 template <class I, class GoesLeft>
 I partition_by(I first, I last, GoesLeft goes_left) {
   if constexpr (kIsLight<I>) {
+    constexpr int kLong = 1024;  // Beside so many comparisons, two batches in vain cost little.
+    if (last - first >= kLong) std::tie(first, last) = misplaced(first, last, goes_left);
     for (I each = first; each != last; ++each) {
       auto element = *each;
       const bool is_left = goes_left(element);
