@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <memory>
 #include <weft/parallel/lane.hpp>
 
 #include "parallel/search.hpp"
@@ -20,6 +21,8 @@ constexpr float kTicksPerTheft = 2.0F * kTicksPerMicrosecond;
 constexpr std::size_t kItemsPerTheft = 8192;
 // A reading of the clock, and the start of a chunk.
 constexpr std::uint64_t kTicksOfOverhead = kTicksPerMicrosecond / 10;
+// A few cache misses, such as the last call's split leaves behind.
+constexpr std::uint64_t kTicksOfNoise = 2 * kTicksPerMicrosecond / 3;
 
 // A caller that sleeps is woken by the end of its loop, but not by a new span that it could help with.
 constexpr std::chrono::microseconds kNap{500};
@@ -32,7 +35,7 @@ std::size_t items_in(float time, float items_per_tick, std::size_t most) noexcep
 
 WEFT_THREAD_LOCAL Lane* Lane::this_thread_ = nullptr;
 
-Pace::Pace(std::size_t begin, std::size_t end) noexcept
+Pace::Pace(Lane& /*lane*/, Span& /*span*/, std::size_t begin, std::size_t end) noexcept
     : begin_(begin), end_(end), measured_(begin), time_(end - begin > 1 ? ticks() : 0) {}
 
 void Pace::measure(Lane& lane, Span& span, std::size_t next) noexcept {
@@ -42,13 +45,32 @@ void Pace::measure(Lane& lane, Span& span, std::size_t next) noexcept {
   const std::size_t affordable = items_in(kTicksPerChunk, rate, 4 * kLongestChunk);
   step_ = std::min({affordable, std::clamp(next - begin_, kLongestEarlyChunk, kLongestChunk),
                     ((end_ - begin_) / kFewestChunks) + 1});
-  mask_ = step_ >= 2 * kVector ? ~(kVector - 1) : SIZE_MAX;
-  span.measure_again.store(next + (4 * affordable), std::memory_order_relaxed);
-
+  measure_again_ = next + (4 * affordable);
   const std::size_t worth =
       elapsed > kTicksOfOverhead ? items_in(kTicksPerTheft, rate, kItemsPerTheft) : kItemsPerTheft;
-  span.worth.store(worth, std::memory_order_relaxed);
-  if (end_ - next >= worth && lane.team_.is_hungry()) lane.team_.feed(lane, span, worth);
+  span.worth.store(static_cast<std::uint32_t>(worth), std::memory_order_relaxed);
+
+  const bool was_probing = std::exchange(is_probing_, false);
+  if (end_ - next >= worth && lane.team_.is_hungry()) {
+    const bool is_sure = elapsed > kTicksOfNoise || worth >= kItemsPerTheft;
+    if (is_sure) {
+      // If helpers have done all that they were given during one short chunk, the work is at the front, and halving
+      // would take too long to reach it.
+      lane.team_.feed(lane, span, worth, was_probing && !span.loop->has_pieces() ? 2 * worth : SIZE_MAX);
+      is_probing_ = !std::exchange(has_fed_, true) && worth < step_;
+    }
+    if (is_probing_ || !is_sure) {
+      step_ = std::min(step_, worth);
+      measure_again_ = next + 1;
+    }
+  }
+  mask_ = step_ >= 2 * kVector ? ~(kVector - 1) : SIZE_MAX;
+  step_ = (step_ + ~mask_) & mask_;
+}
+
+void BlockByBlock::share(Lane& lane, Span& span, std::size_t least) noexcept {
+  span.worth.store(1, std::memory_order_relaxed);
+  if (lane.team_.is_hungry()) lane.team_.feed(lane, span, least, SIZE_MAX);
 }
 
 Lane::~Lane() {
@@ -57,16 +79,22 @@ Lane::~Lane() {
 }
 
 void Lane::close(Span& span) noexcept {
-  const OwnerLock lock(bias_);
+  const OwnerLock lock(*this);
   newest_.store(span.older, std::memory_order_relaxed);
 }
 
-void Lane::invite() noexcept { team_.invite(); }
+bool Lane::announce(Loop& loop) noexcept {
+  {
+    const OwnerLock lock(*this);
+  }
+  if ((signals_.load(std::memory_order_relaxed) & kWantsHelper) != 0) team_.invite();
+  return !must_stop(loop);
+}
 
 bool Lane::try_hand_over(Span& span) noexcept { return team_.try_hand_over(*this, span); }
 
 bool Lane::inherit_stop(Loop& loop) noexcept {
-  bool is_stopped = job_ != nullptr && job_->is_cancelled();
+  bool is_stopped = is_cancelled();
   for (const Loop* each = &loop; each != nullptr && !is_stopped; each = each->parent) is_stopped = each->is_stopped();
   if (is_stopped && !loop.is_stopped()) team_.stop(loop, nullptr);
   return is_stopped;
@@ -98,7 +126,9 @@ std::size_t Lane::advance(Loop& loop) noexcept {
 
 Result<> Lane::conclude(Loop& loop) noexcept {
   team_.forget_stopped();
-  return Result<>::from_exception(std::move(loop.failure));
+  Result<> outcome = Result<>::from_exception(std::move(loop.failure));
+  std::destroy_at(&loop.failure);
+  return outcome;
 }
 
 }  // namespace weft::detail

@@ -1,3 +1,4 @@
+#include <cstdint>
 #include <stdexcept>
 #include <string>
 #include <weft/parallel/ranges.hpp>
@@ -21,7 +22,7 @@ void help_while_free(Lane& lane, Loop& loop, const LocalWorker& worker) noexcept
 /// False if no piece is left, and the caller goes on by itself.
 bool try_detach(Lane& lane, Loop& loop, Wait& wait) noexcept {
   if (!lane.team().try_replace_caller(wait)) return lane.join(loop), false;
-  std::size_t pieces = loop.pieces.load();
+  std::uint32_t pieces = loop.pieces.load();
   while (pieces != 0 && !loop.pieces.compare_exchange_weak(pieces, pieces + Loop::kDetached)) {
   }
   return pieces != 0;
@@ -33,13 +34,6 @@ void check_output_size(std::size_t input, std::size_t output) {
   if (output >= input) return;
   throw std::invalid_argument("weft: the output of a parallel algorithm has " + std::to_string(output) +
                               " elements, but its input has " + std::to_string(input) + "; resize it first");
-}
-
-Lane& CallerLane::enter() { return Team::enter(loop_state.running).first_lane(); }
-
-void CallerLane::leave(Lane& lane) noexcept {
-  lane.team().step_out();
-  lane.team().retire();
 }
 
 // A worker that is in run_blocking() runs no stranger's task, such as a helper. It is blocked anyway, so it stays.

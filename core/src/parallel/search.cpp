@@ -43,15 +43,19 @@ Piece Search::poll() noexcept {
 Piece Search::visit(Lane& victim) noexcept {
   victim.bias_.lock_as_visitor();
   Span* oldest = nullptr;
-  for (Span* span = victim.newest_.load(std::memory_order_relaxed); span != nullptr; span = span->older) {
+  // Acquire, here and below, pairs with Lane::open().
+  for (Span* span = victim.newest_.load(std::memory_order_acquire); span != nullptr; span = span->older) {
     if (middle_of(*span) == span->end || !is_within(span->loop, within_)) continue;
-    if (span->end - span->next >= span->worth.load(std::memory_order_relaxed) || span->was_seen) {
-      oldest = span;
-    }
-    span->was_seen = has_prospect_ = true;
-    span->measure_again.store(0, std::memory_order_relaxed);
+    const std::size_t worth = span->worth.load(std::memory_order_relaxed);
+    if ((worth != 0 && span->end - span->next >= worth) || span->sightings != 0) oldest = span;
+    ++span->sightings;
+    has_prospect_ = true;
   }
-  const Piece piece = oldest != nullptr ? split(*oldest) : Piece();
+  Piece piece;
+  if (oldest != nullptr) {
+    piece = split(*oldest);
+    oldest->worth.store(0, std::memory_order_relaxed);
+  }
   victim.bias_.unlock();
   return piece;
 }
@@ -60,7 +64,7 @@ bool Search::has_work(Team& team) noexcept {
   bool has_work = false;
   for (Lane* lane = &team.first_lane(); lane != nullptr && !has_work; lane = lane->next_lane_.load()) {
     lane->bias_.lock_as_visitor();
-    for (const Span* span = lane->newest_.load(std::memory_order_relaxed); span != nullptr; span = span->older) {
+    for (const Span* span = lane->newest_.load(std::memory_order_acquire); span != nullptr; span = span->older) {
       has_work |= middle_of(*span) != span->end;
     }
     lane->bias_.unlock();

@@ -1,8 +1,10 @@
 #include "parallel/team.hpp"
 
 #include <algorithm>
+#include <memory>
 #include <weft/continuation/failures.hpp>
 #include <weft/dispatch/dispatched_continuation.hpp>
+#include <weft/parallel/operation.hpp>
 #include <weft/scheduler/local_worker.hpp>
 
 #include "dispatch/process_dispatchers.hpp"
@@ -25,7 +27,7 @@ struct Keeper {
   }
 };
 
-CoroutineScheduler* pool_for(Coroutine* job) {
+WEFT_ALWAYS_INLINE inline CoroutineScheduler* pool_for(Coroutine* job) {
   if (job != nullptr) {
     const DispatcherCore& dispatcher = dispatched(*job).dispatcher();
     if (CoroutineScheduler* pool = dispatcher.cpu_pool()) return pool;
@@ -47,7 +49,7 @@ Team::~Team() {
   while (absent_ != nullptr) delete std::exchange(absent_, absent_->next_absent);
 }
 
-Team& Team::take(CoroutineScheduler* pool) {
+WEFT_ALWAYS_INLINE inline Team& Team::take(CoroutineScheduler* pool) {
   const std::size_t workers = pool != nullptr ? pool->options().core_threads : 1;
   Team* const kept = std::exchange(kept_team, nullptr);
   if (kept != nullptr && kept->pool_ == pool && kept->workers_ == workers && !kept->was_refused_.load()) return *kept;
@@ -62,7 +64,10 @@ Team& Team::enter(Coroutine* job) {
   return team;
 }
 
-void Team::step_out() noexcept { Lane::this_thread_ = outer_lane_; }
+void Team::step_out() noexcept {
+  first_.innermost_ = nullptr;
+  Lane::this_thread_ = outer_lane_;
+}
 
 void Team::retire() noexcept {
   suspended_.store(nullptr, std::memory_order_relaxed);  // Helpers that have no piece read it only to count places.
@@ -70,6 +75,13 @@ void Team::retire() noexcept {
     thread_local const Keeper keeper;
   }
   Ref<Team>::adopt(may_keep_team ? std::exchange(kept_team, this) : this);
+}
+
+WEFT_FLATTEN OutermostCall::OutermostCall() : lane_(Team::enter(loop_state.running).first_lane()) {}
+
+WEFT_FLATTEN OutermostCall::~OutermostCall() {
+  lane_.team().step_out();
+  lane_.team().retire();
 }
 
 bool Team::is_kept_by_this_thread() const noexcept { return kept_team == this; }
@@ -159,12 +171,12 @@ bool Team::try_hand_over(const Piece& piece) noexcept {
   return true;
 }
 
-void Team::feed(Lane& lane, Span& span, std::size_t worth) noexcept {
+void Team::feed(Lane& lane, Span& span, std::size_t worth, std::size_t most_kept) noexcept {
   const SpinGuard guard(lock_);
   while (is_hungry() && try_make_room()) {
-    const Lane::OwnerLock lock(lane.bias_);
-    if (span.end - span.next < worth || middle_of(span) == span.end) return;
-    add_handed_over(split(span));
+    const Lane::OwnerLock lock(lane);
+    if (span.end - span.next < worth || middle_of(span, most_kept) == span.end) return;
+    add_handed_over(split(span, most_kept));
   }
 }
 
@@ -184,7 +196,10 @@ void Team::stop(Loop& loop, const std::exception_ptr& failure) noexcept {
   bool is_suppressed = false;
   {
     const SpinGuard guard(lock_);
-    if (!loop.stopped.exchange(true)) signals_.fetch_add(Lane::kOneStopped);
+    if (loop.stopped.exchange(1) == 0) {
+      std::construct_at(&loop.failure);
+      signals_.fetch_add(Lane::kOneStopped);
+    }
     is_suppressed = failure && loop.failure;
     if (!loop.failure) loop.failure = failure;
   }
@@ -193,9 +208,11 @@ void Team::stop(Loop& loop, const std::exception_ptr& failure) noexcept {
 
 // The loop may be gone once the piece is counted. Its caller's lane lasts as long as the team.
 bool Team::run(Lane& lane, const Piece& piece, const std::atomic_uint8_t* attention) noexcept {
+  const Loop* const outer = std::exchange(lane.innermost_, piece.loop);
   piece.loop->run(lane, piece.begin, piece.end, attention);
+  lane.innermost_ = outer;
   Lane& home = *piece.loop->home;
-  const std::size_t before = piece.loop->pieces.fetch_sub(1);
+  const std::uint32_t before = piece.loop->pieces.fetch_sub(1);
   if (before == 1 && &home != &lane) home.parker_.unpark();
   return before == Loop::kDetached + 1;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstdint>
 #include <memory>
 #include <vector>
 #include <weft/continuation/wait.hpp>
@@ -20,18 +21,18 @@ struct Piece {
   explicit operator bool() const noexcept { return loop != nullptr; }
 };
 
-/// Where the back half of a span begins. Its end, if it cannot be split.
-inline std::size_t middle_of(const Span& span) noexcept {
+/// Where the back half of a span begins, or what follows `most_kept` items. Its end, if it cannot be split.
+inline std::size_t middle_of(const Span& span, std::size_t most_kept = SIZE_MAX) noexcept {
   if (span.next == span.end) return span.end;
   const std::size_t alignment = span.loop->alignment();
-  const std::size_t half = span.next + ((span.end - span.next) / 2);
+  const std::size_t half = span.next + std::min((span.end - span.next) / 2, most_kept);
   const std::size_t below = half - (half % alignment);
   return below >= span.next ? below : std::min(below + alignment, span.end);
 }
 
-/// Under its lane's lock, if it can be split: takes the back half.
-inline Piece split(Span& span) noexcept {
-  const std::size_t middle = middle_of(span);
+/// Under its lane's lock, if it can be split: takes what follows middle_of().
+inline Piece split(Span& span, std::size_t most_kept = SIZE_MAX) noexcept {
+  const std::size_t middle = middle_of(span, most_kept);
   span.loop->pieces.fetch_add(1);
   return {.loop = span.loop, .begin = middle, .end = std::exchange(span.end, middle)};
 }
@@ -81,7 +82,7 @@ class Team final : public Shared {
   /// From a span's owner: hands each of those the back half, while `worth` items are left. That costs the owner one
   /// cache miss, where a theft holds it up for several. And a loop that is repeated is split alike, so its data stay in
   /// the same cores' caches.
-  void feed(Lane& lane, Span& span, std::size_t worth) noexcept;
+  void feed(Lane& lane, Span& span, std::size_t worth, std::size_t most_kept) noexcept;
   /// One that was handed over, of `within` or a loop inside it. With null, of any.
   Piece take_handed_over(const Loop* within) noexcept;
 

@@ -144,6 +144,22 @@ TEST(Parallel, ACancelledCallerRunsNoItem) {
   EXPECT_EQ(items, 1);
 }
 
+TEST(Parallel, AForkThatIsCancelledOrFailsCallsNoLaterFunction) {
+  const Pool pool({.core_threads = 1});
+  int calls = 0;
+  const auto count = [&] { return ++calls; };
+  const auto forks = [&](Scope& scope) {
+    const auto nested = [&](std::int64_t /*index*/) {
+      EXPECT_THROW(parallel_invoke(count, [] { throw Boom(); }, count).wait(), Boom);
+      EXPECT_THROW(parallel_invoke(count, [&] { scope.cancel(); }, count).wait(), Cancelled);
+      EXPECT_THROW(parallel_invoke(count, count).wait(), Cancelled);
+    };
+    loop(1, nested).wait();
+  };
+  EXPECT_THROW(run_blocking(pool.cpu(), forks), Cancelled);
+  EXPECT_EQ(calls, 2);
+}
+
 TEST(Parallel, ACancelledSortKeepsItsElements) {
   std::vector<std::shared_ptr<int>> original(9000);
   for (int next = 0; std::shared_ptr<int> & item : original) item = std::make_shared<int>(next++ * 7919 % 9000);

@@ -3,6 +3,7 @@
 #include <concepts>
 #include <cstddef>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <tuple>
 #include <type_traits>
@@ -12,6 +13,28 @@
 
 namespace weft {
 namespace detail {
+
+/// As std::optional, for a value that needs no record of whether it is there. It is moved only while it is empty.
+template <class T>
+class PlainRoom {
+ public:
+  PlainRoom() noexcept {}  // NOLINT(modernize-use-equals-default): emplace() fills it in.
+  PlainRoom(PlainRoom&& /*empty*/) noexcept {}
+
+  template <class... Args>
+  void emplace(Args&&... args) {
+    std::construct_at(std::addressof(value_), std::forward<Args>(args)...);
+  }
+  T& operator*() noexcept { return value_; }
+
+ private:
+  union {
+    T value_;
+  };
+};
+
+template <class T>
+using Room = std::conditional_t<std::is_trivially_destructible_v<T>, PlainRoom<T>, std::optional<T>>;
 
 /// A callable of parallel_invoke(), and its value.
 template <class F>
@@ -30,7 +53,7 @@ struct Invocation {
   }
 
   F function;
-  std::optional<UnitIfVoid<Returned>> value;
+  Room<UnitIfVoid<Returned>> value;
 };
 
 template <class... Fs>
@@ -38,8 +61,7 @@ class Invoke : public Algorithm {
  public:
   using Value = std::conditional_t<(std::is_void_v<std::invoke_result_t<Fs&>> && ...), void,
                                    std::tuple<UnitIfVoid<typename Invocation<Fs>::Returned>...>>;
-
-  static constexpr bool kPaced = false;
+  using Pacing = OneByOne;
 
   explicit Invoke(Fs&&... functions) : calls_(std::move(functions)...) {}
 

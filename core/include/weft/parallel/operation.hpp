@@ -18,8 +18,8 @@ namespace detail {
 struct Algorithm {
   using Value = void;
 
-  /// Whether several items may make one chunk.
-  static constexpr bool kPaced = true;
+  /// How items make chunks: Pace, OneByOne or BlockByBlock.
+  using Pacing = Pace;
   static constexpr bool kHasRounds = false;
 
   /// As Loop's.
@@ -36,9 +36,9 @@ class LoopOf final : public Loop {
  public:
   explicit LoopOf(A& algorithm) noexcept : algorithm_(algorithm) {}
 
-  WEFT_NOINLINE void run(Lane& lane, std::size_t begin, std::size_t end,
+  WEFT_NOINLINE bool run(Lane& lane, std::size_t begin, std::size_t end,
                          const std::atomic_uint8_t* attention) noexcept override {
-    lane.work<A::kPaced>(*this, begin, end, attention, algorithm_);
+    return lane.work<typename A::Pacing>(*this, begin, end, attention, algorithm_);
   }
   std::size_t next_round() override { return algorithm_.next_round(); }
   std::size_t alignment() const noexcept override { return algorithm_.alignment(); }
@@ -47,26 +47,19 @@ class LoopOf final : public Loop {
   A& algorithm_;
 };
 
-/// The lane on which plain code runs a loop: that of the loop around it, or else the first of a team of its own.
-class [[nodiscard]] CallerLane {
+/// Makes plain code that is in no loop the caller of a team.
+class [[nodiscard]] OutermostCall {
  public:
-  WEFT_ALWAYS_INLINE CallerLane() : lane_(Lane::current()), is_outermost_(lane_ == nullptr) {
-    if (is_outermost_) lane_ = &enter();
-  }
-  CallerLane(const CallerLane&) = delete;
-  CallerLane& operator=(const CallerLane&) = delete;
-  WEFT_ALWAYS_INLINE ~CallerLane() {
-    if (is_outermost_) leave(*lane_);
-  }
+  /// May throw std::bad_alloc.
+  OutermostCall();
+  OutermostCall(const OutermostCall&) = delete;
+  OutermostCall& operator=(const OutermostCall&) = delete;
+  ~OutermostCall();
 
-  Lane& get() const noexcept { return *lane_; }
+  Lane& lane() const noexcept { return lane_; }
 
  private:
-  static Lane& enter();
-  static void leave(Lane& lane) noexcept;
-
-  Lane* lane_;
-  bool is_outermost_;
+  Lane& lane_;
 };
 
 /// A coroutine's wait for a loop. It does not hear of cancellation: the loop does, between chunks.
@@ -134,23 +127,10 @@ class [[nodiscard("weft: this does nothing by itself; put co_await before it, or
   /// For plain code, on any thread: takes part in the work, and gives its value. If a coroutine is running on this
   /// thread, the algorithm has its context and is cancelled with it.
   WEFT_ALWAYS_INLINE typename A::Value wait() && {
-    std::size_t size = algorithm_.start();
-    const detail::CallerLane caller;
-    detail::Lane& lane = caller.get();
-    detail::LoopOf<A> loop(algorithm_);
-    lane.adopt(loop);
-    for (; size != 0; size = A::kHasRounds ? lane.advance(loop) : 0) {
-      if constexpr (A::kPaced) {
-        loop.run(lane, 0, size, nullptr);
-      } else {
-        lane.work<false>(loop, 0, size, nullptr, algorithm_);
-      }
-      if (loop.has_pieces()) [[unlikely]] {
-        lane.join(loop);
-      }
-    }
-    if (loop.is_stopped()) [[unlikely]] {
-      throw_outcome(lane, loop);
+    if (detail::Lane* const lane = detail::Lane::current()) [[likely]] {
+      run_on(*lane);
+    } else {
+      run_as_outermost();
     }
     return algorithm_.result();
   }
@@ -158,6 +138,36 @@ class [[nodiscard("weft: this does nothing by itself; put co_await before it, or
  private:
   friend detail::AwaitLoop<A> make_operation(detail::OperationTag /*tag*/, Parallel&& operation) {
     return detail::AwaitLoop<A>(std::move(operation.algorithm_));
+  }
+
+  WEFT_NOINLINE void run_as_outermost() {
+    const detail::OutermostCall call;
+    run_on(call.lane());
+  }
+
+  WEFT_ALWAYS_INLINE void run_on(detail::Lane& lane) {
+    std::size_t size = algorithm_.start();
+    detail::LoopOf<A> loop(algorithm_);
+    lane.adopt(loop);
+    for (; size != 0; size = A::kHasRounds ? lane.advance(loop) : 0) {
+      if (run_round(lane, loop, size) && !A::kHasRounds) [[likely]] {
+        return lane.disown(loop);
+      }
+      if (loop.has_pieces()) lane.join(loop);
+    }
+    lane.disown(loop);
+    if (loop.is_stopped()) [[unlikely]] {
+      throw_outcome(lane, loop);
+    }
+  }
+
+  // A fork is inlined, since its size is known here.
+  WEFT_ALWAYS_INLINE bool run_round(detail::Lane& lane, detail::LoopOf<A>& loop, std::size_t size) noexcept {
+    if constexpr (std::is_same_v<typename A::Pacing, detail::OneByOne>) {
+      return lane.work<detail::OneByOne>(loop, 0, size, nullptr, algorithm_);
+    } else {
+      return loop.run(lane, 0, size, nullptr);
+    }
   }
 
   WEFT_NOINLINE void throw_outcome(detail::Lane& lane, detail::Loop& loop) {

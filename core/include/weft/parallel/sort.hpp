@@ -23,7 +23,7 @@ namespace detail {
 /// itself. Exchange swaps what that leaves on the wrong side of its part. Finish sorts each short part on one thread.
 class SortPlan : public Algorithm {
  public:
-  static constexpr bool kPaced = false;
+  using Pacing = BlockByBlock;
   static constexpr bool kHasRounds = true;
 
  protected:

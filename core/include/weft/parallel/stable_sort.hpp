@@ -23,7 +23,7 @@ class StableSort : public Algorithm {
   using Element = std::iter_value_t<Iterator>;
 
  public:
-  static constexpr bool kPaced = false;
+  using Pacing = BlockByBlock;
   static constexpr bool kHasRounds = true;
 
   StableSort(R&& range, Less&& less) : items_(std::forward<R>(range)), less_(std::move(less)) {}
