@@ -22,7 +22,7 @@ Relay<void> emit_nothing() { co_return Result<>::success(); }
 
 // A timeout around the emit has not come from downstream, and is the block's to handle.
 void Emitter::note(const Result<>& emitted, const Coroutine& coroutine) noexcept {
-  is_open_ = false;
+  open_for_ = nullptr;
   if (emitted.is_failure() || !coroutine.is_cancelled()) downstream_ = emitted;
 }
 
@@ -32,7 +32,7 @@ void Emitter::check(Coroutine& coroutine) const {
         "weft: emit was called from another coroutine or dispatcher than the flow's own. Use channel_flow to emit from "
         "several coroutines, and flow_on to change the dispatcher.");
   }
-  if (!is_open_ && !coroutine.is_cancelled()) {
+  if (open_for_ == nullptr && !coroutine.is_cancelled()) {
     throw std::logic_error(
         "weft: emit was called after an earlier emit had thrown. Let that exception through; to handle the flow's own "
         "failures, use catch_error.");
@@ -42,7 +42,7 @@ void Emitter::check(Coroutine& coroutine) const {
 Task<> Emitter::emit_all(NodeRef flow) { return emit_each(std::move(flow)); }
 
 Relay<void> Emitter::emit_each(NodeRef flow) {
-  Coroutine* const here = co_await Here();
+  Coroutine* const here = loop_state.running;
   check(*here);
   Watch watch(next_);
   Result<> ended = co_await attempt(flow->run(RawSink::to(watch)));

@@ -6,7 +6,9 @@
 #include <memory>
 #include <new>
 #include <utility>
+#include <weft/scheduler/cache_line.hpp>
 #include <weft/scheduler/object_pool.hpp>
+#include <weft/scheduler/prefetch.hpp>
 
 namespace weft::flows::detail {
 
@@ -50,6 +52,14 @@ class Fifo {
   void push(Args&&... args) {
     reserve(size() + 1);
     std::construct_at(&slots_[back_++ & (slot_count_ - 1)], std::forward<Args>(args)...);
+  }
+
+  /// Asks for the memory of the next `count` pushes all at once.
+  void prefetch_back(std::size_t count) const noexcept {
+    const std::size_t end = std::min(size() + count, slot_count_);
+    for (std::size_t i = size(); i < end; i += std::max<std::size_t>(weft::detail::kCacheLine / sizeof(T), 1)) {
+      weft::detail::prefetch_to_write(&(*this)[i], sizeof(T));
+    }
   }
 
   T pop() noexcept {

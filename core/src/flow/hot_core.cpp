@@ -218,7 +218,7 @@ class HotCore final : public HotNode {
   };
 
   Relay<void> subscribe(RawSink sink) {
-    Coroutine* const here = co_await Here();
+    Coroutine* const here = loop_state.running;
     Subscriber subscriber(*this);
     std::optional<Parcel> last;  // Of a state.
     auto copying = [&](Word word) { return element_.push_copy(sink, word); };

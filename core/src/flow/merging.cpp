@@ -1,4 +1,7 @@
+#include <optional>
+#include <weft/builders/waiting.hpp>
 #include <weft/flow/merging.hpp>
+#include <weft/job/join.hpp>
 #include <weft/sync/semaphore.hpp>
 
 #include "flow/piped.hpp"
@@ -6,79 +9,101 @@
 namespace weft::flows::detail {
 namespace {
 
-/// Collects `inners`, and awaits `start(inner)` for each.
-template <class Start>
-Task<> for_each_inner(const NodeRef& inners, Start start) {
-  return typed<NodeRef>(inners).collect(std::move(start));
-}
-
 Relay<void> produce_merged(Scope& scope, Port& port, const std::vector<NodeRef>& flows) {
-  for (const NodeRef& flow : flows) scope.launch(Task<>(collect_as_child(scope, flow, port.sink())));
+  for (const NodeRef& flow : flows) scope.launch(Task<>(collect_as_child({}, scope, flow, port.sink())));
   co_return Result<>::success();
 }
 
-Relay<void> holding(Permit /*permit*/, Task<> task) { co_return co_await attempt(std::move(task)); }
-
 WEFT_BEGIN_COROUTINE_TEMPLATES
 
-/// Launches `child(inner)` for each of `inners`, while fewer than `limit` are running. `last` is the latest child.
-template <class Child>
-Relay<void> launch_limited(Scope& scope, NodeRef inners, std::size_t limit, Job& last, Child child) {
+/// Calls `launch(permit, inner)` for each of `inners`, while fewer than `limit` of those permits are held.
+template <class Launch>
+Relay<void> launch_limited(NodeRef inners, std::size_t limit, Launch launch) {
   Semaphore permits(std::min<std::size_t>(limit, PTRDIFF_MAX));
-  auto launch = [&](NodeRef&& inner) -> Relay<void> {
+  const auto launch_later = [&](NodeRef inner) -> Step {
     Result<Permit> permit = co_await attempt(permits.acquire());
     if (!permit.ok()) co_return Result<>::from_error(permit);
-    last = scope.launch(Task<>(holding(std::move(permit.value()), child(std::move(inner)))));
+    launch(std::move(permit.value()), std::move(inner));
     co_return Result<>::success();
   };
-  co_return co_await attempt(for_each_inner(inners, launch));
+  auto sink = [&](NodeRef&& inner) {
+    std::optional<Permit> permit = permits.try_acquire();
+    if (!permit) return launch_later(std::move(inner));
+    launch(*std::move(permit), std::move(inner));
+    return Step::done();
+  };
+  co_return co_await attempt(inners->run(RawSink::to<NodeRef>(sink)));
 }
 
 WEFT_END_COROUTINE_TEMPLATES
 
-Relay<void> produce_unordered(Scope& scope, Port& port, NodeRef inners, std::size_t limit) {
-  Job last;
-  const auto child = [&](NodeRef inner) { return collect_as_child(scope, std::move(inner), port.sink()); };
-  co_return co_await attempt(launch_limited(scope, std::move(inners), limit, last, child));
+Task<> produce_unordered(Scope& scope, Port& port, NodeRef inners, std::size_t limit) {
+  return launch_limited(std::move(inners), limit, [&](Permit permit, NodeRef inner) {
+    scope.launch(Task<>(collect_as_child(std::move(permit), scope, std::move(inner), port.sink())));
+  });
 }
 
-/// Collects `inner`, but holds back its one element, or how it ended, until `previous` has ended.
-Relay<void> run_in_turn(Node& inner, const Job& previous, Packer packer, Port& port) {
-  Coroutine* const here = co_await Here();
+/// As collect_as_child(), but holds back the one element of `inner`, or how it ended, until `previous` has ended.
+Relay<void> run_in_turn(Permit /*permit*/, Scope& scope, NodeRef inner, Job previous, Packer packer, Port& port) {
   Parcel result;
   auto keep = [&](Word word) {
     result = packer(word);
     return Step::done();
   };
-  Result<> ended = co_await attempt(inner.run(RawSink::to(keep)));
-  if (previous) {
+  Result<> ended = co_await attempt(inner->run(RawSink::to(keep)));
+  if (previous && !previous.is_completed()) {
     const Result<> waited = co_await attempt(previous.join());
     if (ended.ok()) ended = waited;
   }
-  if (!ended.ok()) co_return std::move(ended);
-  const Step step = emit_to(*here, [&](Parcel&& parcel) { return port.put(std::move(parcel)); }, std::move(result));
-  co_return co_await step;
+  if (ended.ok()) {
+    const auto put = [&](Parcel&& parcel) { return port.put(std::move(parcel)); };
+    const Step step = emit_to(*loop_state.running, put, std::move(result));
+    if (!step.is_done()) ended = co_await step;
+  }
+  end_child(scope, ended);
+  co_return std::move(ended);
 }
 
 Relay<void> produce_in_order(Scope& scope, Port& port, NodeRef inners, std::size_t limit, Packer packer) {
   Job last;
-  const auto child = [&](NodeRef inner) {
-    NodeRef in_turn = make_node([own = std::move(inner), previous = last, packer, &port](RawSink /*sink*/) {
-      return run_in_turn(*own, previous, packer, port);
-    });
-    return collect_as_child(scope, std::move(in_turn), {});
+  const auto launch = [&](Permit permit, NodeRef inner) {
+    last = scope.launch(Task<>(run_in_turn(std::move(permit), scope, std::move(inner), last, packer, port)));
   };
-  Result<> ended = co_await attempt(launch_limited(scope, std::move(inners), limit, last, child));
+  Result<> ended = co_await attempt(launch_limited(std::move(inners), limit, launch));
   if (last) static_cast<void>(co_await attempt(last.join()));  // A failure of upstream has its turn too.
   co_return std::move(ended);
 }
 
+/// Awaited: Job::cancel_and_join() on a borrowed handle, which spares two atomic writes. False if the waiter is
+/// cancelled.
+class Retire final : public Operation<bool>, JobWait {
+ public:
+  explicit Retire(const Job& job) : JobWait(Handle<>::adopt(&core_of(job))) {}
+  Retire(const Retire&) = delete;
+  Retire& operator=(const Retire&) = delete;
+  ~Retire() { static_cast<void>(job_.leak()); }
+
+  bool start(Frame& caller) noexcept {
+    bind(caller);
+    job_->cancel();
+    return JobWait::start(caller);
+  }
+  Result<bool> finish() const noexcept { return Result<bool>::success(!waiter().is_cancelled()); }
+};
+
+// On a pool, this coroutine and each child hand the worker straight to one another, ahead of the buffer's receiver. So
+// it yields after each batch, or the buffer would fill, and later children be cancelled as they wait for room.
 Relay<void> run_latest(Scope& scope, NodeRef inners, RawSink sink) {
   Job current;
+  std::size_t replaced = 0;
   auto replace = [&](NodeRef inner) -> Step {
     if (current) {
-      Result<> joined = co_await attempt(current.cancel_and_join());
-      if (!joined.ok()) co_return std::move(joined);
+      const bool has_retired = co_await Retire(current);
+      if (!has_retired) co_return Result<>::cancelled();
+      if (++replaced % kLargestBatch == 0 && loop_state.worker != nullptr) {
+        Result<> yielded = co_await attempt(yield());
+        if (!yielded.ok()) co_return std::move(yielded);
+      }
     }
     current = scope.launch(Start::Undispatched, [own = std::move(inner), sink] { return own->run(sink); });
     co_return Result<>::success();
@@ -97,7 +122,7 @@ NodeRef merged(std::vector<NodeRef> flows, Packer packer) {
 NodeRef flatten_merge(NodeRef inners, std::size_t limit, Packer packer) {
   if (limit == 1) {
     return make_node([own = std::move(inners)](RawSink sink) {
-      return for_each_inner(own, [sink](NodeRef&& inner) { return inner->run(sink); });
+      return typed<NodeRef>(own).collect([sink](NodeRef&& inner) { return inner->run(sink); });
     });
   }
   return produced(make_producer([own = std::move(inners), limit](Scope& scope, Port& port) {

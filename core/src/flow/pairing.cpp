@@ -24,7 +24,7 @@ class Cutoff {
     }));
     if (!downstream_.downstream().ok() || !pipe_.is_closed()) co_return std::move(ended);
     Result<> other = pipe_.take_outcome();
-    if (other.is_failure() && ended.is_failure()) report_suppressed(*co_await Here(), ended.failure());
+    if (other.is_failure() && ended.is_failure()) report_suppressed(*loop_state.running, ended.failure());
     const bool is_cut_off = ended.is_cancelled() && outer_.is_active();  // Else the whole collection is cancelled.
     co_return other.is_failure() || is_cut_off ? std::move(other) : std::move(ended);
   }
@@ -58,7 +58,9 @@ class Pairing {
   Pairing(Cutoff& cutoff, Scope& outer, Pipe& pipe, Packer packer) noexcept
       : cutoff_(cutoff), outer_(outer), pipe_(pipe), packer_(packer) {}
 
-  Step operator()(Word word) { return pipe_.poll() ? pair({.word = word, .box = {}}) : pair_later(packer_(word)); }
+  Step operator()(Word word) {
+    return pipe_.is_worth_polling() && pipe_.poll() ? pair({.word = word, .box = {}}) : pair_later(packer_(word));
+  }
 
  private:
   WEFT_ALWAYS_INLINE Step pair(Parcel&& first) {
@@ -136,7 +138,7 @@ class Combiner final : public Producer {
     auto keep = [&, packer = inputs_[index].pack](Word word) {
       return news_.put(index, packer(word)) ? port.put({}) : Step::done();
     };
-    co_return co_await attempt(collect_as_child(scope, inputs_[index].node, RawSink::to(keep)));
+    co_return co_await attempt(collect_as_child({}, scope, inputs_[index].node, RawSink::to(keep)));
   }
 
   const std::vector<Input>& inputs_;

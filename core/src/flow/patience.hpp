@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 #include <weft/scheduler/duration.hpp>
-#include <weft/scheduler/spin_lock.hpp>
 
 namespace weft::flows::detail {
 
@@ -17,7 +16,10 @@ class Patience {
  public:
   void note_woken_sender() noexcept { has_woken_sender_ = true; }
 
-  /// True if `poll()` came true in time.
+  /// Whether its last spin found elements.
+  bool is_streaming() const noexcept { return is_streaming_; }
+
+  /// True if `poll()`, which pauses, came true in time.
   template <class Poll>
   bool spin_until(Poll poll) {
     bool is_long = std::exchange(has_woken_sender_, false);
@@ -28,7 +30,6 @@ class Patience {
     if (!is_long && !is_streaming_) return false;
     const Instant deadline = Clock::now() + (is_long ? kLongSpin : kShortSpin);
     do {
-      for (int i = 0; i < kPausesBetweenLooks; ++i) weft::detail::cpu_relax();
       is_streaming_ = poll();
     } while (!is_streaming_ && Clock::now() < deadline);
     if (is_long) passes_ = penalty_ = is_streaming_ ? 0 : std::min((2 * penalty_) + 1, kMostPasses);
@@ -38,7 +39,6 @@ class Patience {
  private:
   static constexpr std::chrono::microseconds kLongSpin{100};
   static constexpr std::chrono::microseconds kShortSpin{3};
-  static constexpr int kPausesBetweenLooks = 16;  // So that it finds a batch, and leaves the lock to the sender.
   static constexpr unsigned kMostPasses = 1023;
 
   bool has_woken_sender_ = false;

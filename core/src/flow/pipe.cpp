@@ -18,6 +18,7 @@ class Pipe::Send final : public FlowWait {
     return start_unless(caller, [this](Aftermath& after) {
       status_ = pipe_.offer(parcel_, after);
       if (status_ != SendStatus::Full) return true;
+      pipe_.turns_.set_has_batch(true);
       pipe_.queue_.reserve(pipe_.capacity_.elements());  // So that admit_senders() cannot fail.
       return false;
     });
@@ -52,6 +53,7 @@ WEFT_ALWAYS_INLINE inline SendStatus Pipe::offer(Parcel& parcel, Aftermath& afte
     if (batch_.size() >= wanted_) after.wake_first(receiver_);
   } else if (has_room()) {
     queue_.push(std::move(parcel));
+    if (queue_.size() == largest_batch_) turns_.set_has_batch(true);
   } else if (capacity_.overflow() == Overflow::Suspend) {
     return SendStatus::Full;
   } else if (capacity_.overflow() == Overflow::DropOldest) {
@@ -70,7 +72,20 @@ WEFT_ALWAYS_INLINE inline SendStatus Pipe::try_send(Parcel& parcel) {
 SendStatus Pipe::try_put(Parcel& parcel) { return try_send(parcel); }
 
 Step Pipe::put(Parcel&& parcel) {
-  return try_send(parcel) == SendStatus::Sent ? Step::done() : put_waiting(std::move(parcel));
+  if (try_send(parcel) == SendStatus::Sent) return Step::done();
+  return turns_.is_receiver_quick() ? put_patiently(std::move(parcel)) : put_waiting(std::move(parcel));
+}
+
+// A receiver that keeps up makes room sooner than this coroutine could be suspended and dispatched.
+WEFT_NOINLINE Step Pipe::put_patiently(Parcel parcel) {
+  turns_.await_room();
+  {
+    Aftermath after;
+    const SpinGuard guard(lock_);
+    if (offer(parcel, after) == SendStatus::Sent) return queue_.prefetch_back(largest_batch_), Step::done();
+  }
+  turns_.set_receiver_quick(false);
+  return put_waiting(std::move(parcel));
 }
 
 RawSink Pipe::sink() noexcept { return RawSink::to(*this); }
@@ -97,6 +112,7 @@ bool Pipe::close(const Result<>& outcome) noexcept {
     if (state_ != State::Open) return false;
     state_ = State::Closed;
     outcome_ = outcome;
+    turns_.set_has_batch(true);
     after.wake_all(awaiting_close_);
     after.wake_all(receiver_);
     cancelled = std::move(cancelled_by_close_);
@@ -132,6 +148,7 @@ WEFT_ALWAYS_INLINE inline bool Pipe::fill(std::size_t wanted, Aftermath& after) 
   read_ahead_ = batch_.size() - std::min(batch_.size(), wanted);
   if (!senders_.empty()) admit_senders(after);
   wanted_ = wanted;
+  turns_.set_has_batch(queue_.size() >= largest_batch_ || !senders_.empty() || state_ != State::Open);
   return batch_.size() >= wanted || state_ != State::Open;
 }
 
@@ -147,6 +164,20 @@ bool Pipe::poll(std::size_t wanted) {
   Aftermath after;
   const SpinGuard guard(lock_);
   return fill(wanted, after);
+}
+
+// While elements come in batches, it waits for one even before its first look, which would hold the sender up.
+bool Pipe::spin_for_elements() {
+  const auto look = [this] {
+    const bool has_caught_up = !turns_.has_batch();
+    turns_.await_batch(expects_batch_);
+    if (!poll()) return false;
+    if (has_caught_up && capacity_.elements() != 0) turns_.set_receiver_quick(true);
+    return true;
+  };
+  const bool has_found = (expects_batch_ && patience_->is_streaming() ? look() : poll()) || patience_->spin_until(look);
+  expects_batch_ = batch_.size() > 1;
+  return has_found;
 }
 
 void Pipe::release_taken() noexcept {

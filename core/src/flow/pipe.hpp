@@ -8,6 +8,7 @@
 #include "flow/fifo.hpp"
 #include "flow/flow_wait.hpp"
 #include "flow/patience.hpp"
+#include "flow/turns.hpp"
 
 namespace weft::flows::detail {
 
@@ -52,13 +53,13 @@ class Pipe final : public Port {
   Receive receive(std::size_t wanted = 1) noexcept { return {*this, wanted}; }
   /// The same with no waiting. False if it would have had to.
   bool poll(std::size_t wanted = 1);
+  /// A hint, which takes no lock: whether poll() would bring a whole batch, or all that there can be for now.
+  bool is_worth_polling() const noexcept { return turns_.has_batch(); }
 
   /// From now on poll_patiently() may spin: the senders run on another dispatcher.
   void expect_senders_elsewhere() noexcept { patience_.emplace(); }
   /// Unless it has been told so, false at once.
-  bool poll_patiently() {
-    return patience_ && (poll() || patience_->spin_until([this] { return poll(); }));
-  }
+  bool poll_patiently() { return patience_ && spin_for_elements(); }
 
   bool has_element() const noexcept { return !batch_.empty(); }
   Parcel take() noexcept { return batch_.pop(); }
@@ -78,6 +79,8 @@ class Pipe final : public Port {
   enum class State : std::uint8_t { Open, Closed, Abandoned };
 
   SendStatus try_send(Parcel& parcel);
+  bool spin_for_elements();
+  Step put_patiently(Parcel parcel);
   Step put_waiting(Parcel parcel);
   Relay<void> wait_for_close(Ref<Pipe> self);
 
@@ -100,13 +103,15 @@ class Pipe final : public Port {
   std::size_t wanted_ = 1;  // By the waiting receiver.
   const std::size_t largest_batch_;
 
-  // Seldom touched, and long enough to keep `batch_` off the senders' cache line.
   Ring<FlowWait> awaiting_close_;
   Result<> outcome_ = Result<>::success();
   Job cancelled_by_close_;
 
+  Turns turns_;  // It also keeps what follows off the senders' cache lines.
+
   Fifo<Parcel> batch_;
-  std::optional<Patience> patience_;  // The receiver's own.
+  std::optional<Patience> patience_;  // The receiver's own, as is the next.
+  bool expects_batch_ = false;
 };
 
 }  // namespace weft::flows::detail

@@ -1,6 +1,8 @@
 // One collection with a producer in a child: what every operator in several coroutines is made of.
 #pragma once
 
+#include <weft/sync/semaphore.hpp>
+
 #include "flow/pipe.hpp"
 
 namespace weft::flows::detail {
@@ -27,8 +29,13 @@ NodeRef piped(Ref<const Producer> producer, Capacity capacity, Packer packer, Re
   });
 }
 
-/// A child of `scope` that collects `flow`. If that ends as cancelled by itself, it cancels the scope: it would end a
-/// collection with no buffer too.
-Relay<void> collect_as_child(Scope& scope, NodeRef flow, RawSink sink);
+/// From a child of `scope` that has collected a flow. If that ended as cancelled by itself, it cancels the scope: it
+/// would end a collection with no buffer too.
+inline void end_child(Scope& scope, const Outcome& ended) {
+  if (ended.is_cancelled() && !loop_state.running->is_cancelled()) scope.cancel();
+}
+
+/// Such a child. It holds `permit`, which may be empty, until the flow is gone.
+Relay<void> collect_as_child(Permit permit, Scope& scope, NodeRef flow, RawSink sink);
 
 }  // namespace weft::flows::detail

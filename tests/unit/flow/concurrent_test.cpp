@@ -1,4 +1,5 @@
 // The operators in several coroutines that Kotlin lacks, and where weft differs from it.
+#include <atomic>
 #include <map>
 
 #include "support.hpp"
@@ -49,6 +50,16 @@ TEST(Buffer, FlowOnGivesUpstreamItsContext) {
     co_await out.emit(job.name());
   });
   EXPECT_THAT(all_of(names | flows::flow_on(Name("inner")) | flows::flow_on(Name("outer"))), ElementsAre("inner"));
+}
+
+TEST(Buffer, TwoThreadsThatKeepUpWithEachOtherLoseAndReorderNothing) {
+  constexpr int kCount = 20'000;
+  for (const std::size_t capacity : {0U, 1U, 5U, 64U, 1000U}) {
+    int in_order = 0;
+    const Ints values = upto(kCount) | flows::buffer(capacity) | flows::flow_on(Dispatchers::Default);
+    run_blocking(values.collect([&](int i) { in_order += i == in_order ? 1 : 0; }));
+    EXPECT_EQ(in_order, kCount);
+  }
 }
 
 TEST(ChannelFlow, TrySendHandsBackWhatItRefuses) {
@@ -139,6 +150,20 @@ TEST(FlatMapLatest, CancelsAFunctionThatIsStillMakingItsFlow) {
     co_return flow_of(time, time);
   };
   EXPECT_THAT(timeline(at_times({1, 3}) | flows::flat_map_latest(make)), ElementsAre("3@8", "3@8", "ok@8"));
+}
+
+TEST(FlatMapLatest, LetsItsCollectorRunOnABusyWorkerBeforeTheBufferIsFull) {
+  const Pool pool({.core_threads = 1});
+  std::atomic<int> begun = 0;
+  const auto inner = [&](int i) {
+    return flow<int>([&begun, i](Out& out) -> Task<> {
+      ++begun;
+      co_await out.emit(i);
+      co_await await_cancellation();
+    });
+  };
+  const auto begun_by_now = flows::map([&](int) { return begun.load(); });
+  EXPECT_LT(run_blocking(pool.cpu(), upto(200) | flows::flat_map_latest(inner) | begun_by_now | flows::first()), 64);
 }
 
 TEST(ChunkedByTime, EmitsWhenFullOrWhenItsTimeIsUp) {

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <concepts>
+#include <coroutine>
+#include <memory>
 #include <source_location>
 #include <type_traits>
 #include <utility>
@@ -17,10 +19,10 @@ namespace flows::detail {
 /// All of a FlowCollector but its type.
 class Emitter {
  public:
-  Emitter(RawSink next, Coroutine& owner) noexcept : next_(next), owner_(owner) {}
+  Emitter(RawSink next, Coroutine& owner) noexcept : next_(next), owner_(owner), open_for_(&owner) {}
 
   WEFT_ALWAYS_INLINE Step emit(Coroutine& coroutine, Word word) {
-    if (&coroutine != &owner_ || !is_open_) [[unlikely]] {
+    if (&coroutine != open_for_) [[unlikely]] {
       check(coroutine);
     }
     try {
@@ -31,10 +33,14 @@ class Emitter {
     }
   }
 
-  Task<> emit_all(NodeRef flow);
+  /// How the emit ended whose Step `call` has awaited.
+  WEFT_ALWAYS_INLINE Result<> end(StepCall& call) noexcept {
+    Result<> emitted = call.end();
+    if (!emitted.ok()) note(emitted, call.coroutine());
+    return emitted;
+  }
 
-  /// An emit of `coroutine` did not end well, so there must be no other.
-  void note(const Result<>& emitted, const Coroutine& coroutine) noexcept;
+  Task<> emit_all(NodeRef flow);
 
   /// A block that has swallowed a stop or a failure of downstream ends with it all the same.
   template <class R>
@@ -46,11 +52,13 @@ class Emitter {
  private:
   /// Throws std::logic_error unless `coroutine` may emit now.
   void check(Coroutine& coroutine) const;
+  /// An emit of `coroutine` did not end well, so there must be no other.
+  void note(const Result<>& emitted, const Coroutine& coroutine) noexcept;
   Relay<void> emit_each(NodeRef flow);
 
   RawSink next_;
   Coroutine& owner_;
-  bool is_open_ = true;
+  const Coroutine* open_for_;  // The owner, or null once an emit has not ended well.
   Result<> downstream_ = Result<>::success();
 };
 
@@ -59,17 +67,11 @@ class WEFT_MUST_AWAIT Emit : public FlowOperation<void> {
  public:
   Emit(Emitter& emitter, T&& value) : emitter_(emitter), value_(std::move(value)) {}
 
-  WEFT_ALWAYS_INLINE bool start(Frame& caller) {
-    return call_.begin(emitter_.emit(caller.coroutine(), to_word(value_)), caller);
-  }
-  Result<> finish() noexcept { return call_.is_done() ? Result<>::success() : finish_unfinished(); }
+  bool start(Frame& caller) { return call_.begin(emitter_.emit(caller.coroutine(), to_word(value_)), caller); }
+  Result<> finish() noexcept { return emitter_.end(call_); }
 
  private:
-  WEFT_NOINLINE Result<> finish_unfinished() noexcept {
-    Result<> emitted = call_.end();
-    if (!emitted.ok()) emitter_.note(emitted, call_.coroutine());
-    return emitted;
-  }
+  friend class Awaiter<Emit>;
 
   Emitter& emitter_;
   T value_;
@@ -77,6 +79,38 @@ class WEFT_MUST_AWAIT Emit : public FlowOperation<void> {
 };
 
 }  // namespace flows::detail
+
+/// An emit that is awaited directly is made in await_ready(). Compilers optimise that together with the loop around it,
+/// which they cannot do for await_suspend().
+template <class T>
+class detail::Awaiter<flows::detail::Emit<T>> {
+ public:
+  explicit Awaiter(flows::detail::Emit<T>&& emit) noexcept
+      : emitter_(emit.emitter_), word(flows::detail::to_word(emit.value_)) {}
+
+  WEFT_ALWAYS_INLINE bool await_ready() {
+    return std::construct_at(&step, emitter_.emit(*loop_state.running, word))->is_done();
+  }
+
+  template <class Promise>
+  WEFT_INLINE_AWAIT_SUSPEND bool await_suspend(std::coroutine_handle<Promise> caller) {
+    return call_.begin(step, caller.promise());
+  }
+
+  WEFT_ALWAYS_INLINE void await_resume() {
+    if (!step.is_done()) [[unlikely]] {
+      emitter_.end(call_).value();
+    }
+  }
+
+ private:
+  flows::detail::Emitter& emitter_;
+  union {
+    flows::detail::Word word;  // Until await_ready().
+    flows::detail::Step step;
+  };
+  flows::detail::StepCall call_;
+};
 
 /// What a flow's block emits into. It is valid until the block ends.
 template <class T>
@@ -96,9 +130,9 @@ class FlowCollector {
  private:
   friend struct flows::detail::Inside;
 
-  explicit FlowCollector(flows::detail::Emitter& emitter) noexcept : emitter_(emitter) {}
+  FlowCollector(flows::detail::RawSink next, detail::Coroutine& owner) noexcept : emitter_(next, owner) {}
 
-  flows::detail::Emitter& emitter_;
+  flows::detail::Emitter emitter_;
 };
 
 /// What the block of flow() returns if it uses co_yield, which is an emit. It can co_await as a Task can.
@@ -169,12 +203,11 @@ WEFT_BEGIN_COROUTINE_TEMPLATES
 /// Runs a user's block, which may emit Ts into `sink`.
 template <class T, class F, class... Args, class R = typename Settled<Handled<T, F, Args...>>::type>
 Relay<R> run_block(RawSink sink, const F& block, Args... args) {
-  Coroutine* const here = co_await Here();
-  Emitter emitter(sink, *here);
-  auto out = Inside::make<FlowCollector<T>>(emitter);
+  Coroutine* const here = loop_state.running;
+  auto out = Inside::make<FlowCollector<T>>(sink, *here);
   if constexpr (Awaitable<Handled<T, F, Args...>>) {
     Result<R> result = co_await attempt(call_handler(block, out, args...));
-    co_return emitter.conclude(result);
+    co_return Inside::emitter(out).conclude(result);
   } else if constexpr (std::is_void_v<R>) {
     call_handler(block, out, args...);
     co_return Result<>::success();

@@ -78,7 +78,11 @@ class Packer {
     return Packer(kFitsWord<T> ? nullptr : &pack<T>);
   }
 
-  Parcel operator()(Word word) const { return pack_ != nullptr ? pack_(word) : Parcel{.word = word, .box = {}}; }
+  Parcel operator()(Word word) const {
+    if (pack_ == nullptr) return {.word = word, .box = {}};
+    Parcel boxed = pack_(word);  // Not made in the result, which can then stay in registers.
+    return {.word = boxed.word, .box = std::move(boxed.box)};
+  }
 
  private:
   constexpr explicit Packer(Parcel (*function)(Word)) noexcept : pack_(function) {}

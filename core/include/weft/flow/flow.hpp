@@ -38,6 +38,10 @@ struct Inside {
   static Task<> start(Generator generator, Collector& out) noexcept {
     return std::move(generator).emitting_to(out);
   }
+  template <class Collector>
+  static auto& emitter(Collector& out) noexcept {
+    return out.emitter_;
+  }
   template <class Handle, class... Args>
   static Handle make(Args&&... args) {
     return Handle(std::forward<Args>(args)...);

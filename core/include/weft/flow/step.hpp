@@ -76,7 +76,6 @@ class StepCall {
     return end_unfinished();
   }
 
-  bool is_done() const noexcept { return is_done_; }
   /// Unless it is done.
   Coroutine& coroutine() const { return caller_->coroutine(); }
 
@@ -105,19 +104,6 @@ class AwaitStep : public FlowOperation<Result<>> {
 };
 
 inline AwaitStep make_operation(OperationTag /*tag*/, Step step) noexcept { return AwaitStep(step); }
-
-/// Awaited: gives the running coroutine, and never suspends.
-class Here : public FlowOperation<Coroutine*> {
- public:
-  bool start(Frame& caller) {
-    coroutine_ = &caller.coroutine();
-    return false;
-  }
-  Result<Coroutine*> finish() const noexcept { return Result<Coroutine*>::success(coroutine_); }
-
- private:
-  Coroutine* coroutine_ = nullptr;
-};
 
 /// `step`, and then a yield.
 Step give_way_after(Step step);
