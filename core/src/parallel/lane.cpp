@@ -52,14 +52,15 @@ void Pace::measure(Lane& lane, Span& span, std::size_t next) noexcept {
 
   const bool was_probing = std::exchange(is_probing_, false);
   if (end_ - next >= worth && lane.team_.is_hungry()) {
-    const bool is_sure = elapsed > kTicksOfNoise || worth >= kItemsPerTheft;
-    if (is_sure) {
+    const bool is_sure = elapsed > kTicksOfNoise;
+    const bool feeds = is_sure || end_ - next >= kItemsPerTheft;
+    if (feeds) {
       // If helpers have done all that they were given during one short chunk, the work is at the front, and halving
       // would take too long to reach it.
       lane.team_.feed(lane, span, worth, was_probing && !span.loop->has_pieces() ? 2 * worth : SIZE_MAX);
-      is_probing_ = !std::exchange(has_fed_, true) && worth < step_;
+      is_probing_ = !std::exchange(has_fed_, true) && is_sure && worth < step_;
     }
-    if (is_probing_ || !is_sure) {
+    if (is_probing_ || !feeds) {
       step_ = std::min(step_, worth);
       measure_again_ = next + 1;
     }
@@ -83,12 +84,14 @@ void Lane::close(Span& span) noexcept {
   newest_.store(span.older, std::memory_order_relaxed);
 }
 
-bool Lane::announce(Loop& loop) noexcept {
+bool Lane::announce(Span& span) noexcept {
+  bool can_split = false;
   {
     const OwnerLock lock(*this);
+    can_split = middle_of(span) != span.end;
   }
-  if ((signals_.load(std::memory_order_relaxed) & kWantsHelper) != 0) team_.invite();
-  return !must_stop(loop);
+  if (can_split && (signals_.load(std::memory_order_relaxed) & kWantsHelper) != 0) team_.invite();
+  return !must_stop(*span.loop);
 }
 
 bool Lane::try_hand_over(Span& span) noexcept { return team_.try_hand_over(*this, span); }

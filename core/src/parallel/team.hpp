@@ -45,8 +45,8 @@ inline Piece split(Span& span, std::size_t most_kept = SIZE_MAX) noexcept {
 ///   absent ──invite()──▶ looking ──takes a piece──▶ working ──the piece ends, or is handed over──▶ looking
 ///                        looking ──finds nothing for a while──▶ absent
 ///
-/// Invariant: while a span can be split and there is room, a helper is looking. Whoever opens a span invites one if
-/// none is, and so does the last that stops looking. Nobody waits for a helper to come: a caller that blocks can run
+/// Invariant: while a span can be split and there is room, a helper is looking. Whoever opens such a span invites one
+/// if none is, and so does the last that stops looking. Nobody waits for a helper to come: a caller that blocks can run
 /// all that is left of its loop by itself, and one that suspends makes sure of a helper, who stays while any piece is
 /// handed over.
 ///

@@ -151,7 +151,7 @@ class Lane {
     alignas(kIsPaced ? kCacheLine : alignof(Span))
         Span span{.loop = &loop, .next = begin + 1, .end = end, .older = newest_.load(std::memory_order_relaxed)};
     try {
-      if (bool is_open = end - begin > 1; is_open ? open(span, loop) : !must_stop(loop)) [[likely]] {
+      if (bool is_open = end - begin > 1; is_open ? open(span) : !must_stop(loop)) [[likely]] {
         Pacing pace(*this, span, begin, end);
         for (std::size_t next = begin + 1; body(begin, next);) {
           if (next == end) return true;
@@ -214,13 +214,13 @@ class Lane {
   ///
   /// A helper that leaves raises the signal and then takes the lock. While the bias is on, that makes this thread pass
   /// a fence; otherwise announce() takes the lock too. So the helper sees the span, or this sees the signal.
-  WEFT_ALWAYS_INLINE bool open(Span& span, Loop& loop) noexcept {
+  WEFT_ALWAYS_INLINE bool open(Span& span) noexcept {
     newest_.store(&span, std::memory_order_release);      // Pairs with Search.
     std::atomic_signal_fence(std::memory_order_seq_cst);  // Pairs with the visitor's fence_all_threads().
     if (bias_.is_on() && signals_.load(std::memory_order_relaxed) == 0 && !is_cancelled()) [[likely]] {
       return true;
     }
-    return announce(loop);
+    return announce(span);
   }
 
   /// Claims the items up to `wanted`, or those that are left, and returns their end. The last close the span, which
@@ -244,7 +244,7 @@ class Lane {
 
   void close(Span& span) noexcept;
   /// The rest of open().
-  bool announce(Loop& loop) noexcept;
+  bool announce(Span& span) noexcept;
   bool try_hand_over(Span& span) noexcept;
   bool inherit_stop(Loop& loop) noexcept;
   /// From a handler.
