@@ -27,15 +27,20 @@ struct Letter {
 
 using Numbers = std::vector<int>;
 
-Task<> send_all(const Channel<Letter>& channel, int first, int last) {
-  for (int i = first; i <= last; ++i) co_await channel.send(Letter(i));
+int number_of(const Letter& letter) { return letter.number.read(); }
+int number_of(int number) { return number; }
+
+template <class T>
+Task<> send_all(const Channel<T>& channel, int first, int last) {
+  for (int i = first; i <= last; ++i) co_await channel.send(T(i));
 }
 
-Task<> receive_some(const Channel<Letter>& channel, Numbers& seen, std::size_t most) {
+template <class T>
+Task<> receive_some(const Channel<T>& channel, Numbers& seen, std::size_t most) {
   while (seen.size() != most) {
-    const std::optional<Letter> letter = co_await channel.receive();
-    if (!letter) break;
-    seen.push_back(letter->number.read());
+    const std::optional<T> element = co_await channel.receive();
+    if (!element) break;
+    seen.push_back(number_of(*element));
   }
 }
 
@@ -48,7 +53,8 @@ void drain(const Channel<Letter>& channel, Numbers& seen) {
 }
 
 /// Enough elements to go round the buffer's segments, from one sender to two receivers. Nothing closes the channel,
-/// which would hide a lost wake-up.
+/// which would hide a lost wake-up. An int is received through the buffer's window, and a Letter is not.
+template <class T>
 class Stream : public ScopeModel {
   void thread(unsigned index) override {
     scope_.launch(index == 2 ? send_all(channel_, 1, 5) : receive_some(channel_, seen_.at(index), 2 + index));
@@ -62,7 +68,7 @@ class Stream : public ScopeModel {
     require(all == Numbers{1, 2, 3, 4, 5}, "an element was lost or repeated");
   }
 
-  const Channel<Letter> channel_{std::array<weft::Capacity, 4>{0, 1, 2, weft::unlimited}.at(choose(4))};
+  const Channel<T> channel_{std::array<weft::Capacity, 4>{0, 1, 2, weft::unlimited}.at(choose(4))};
   std::array<Numbers, 2> seen_;
 };
 
@@ -80,6 +86,25 @@ class Refill : public ScopeModel {
   const Channel<Letter> channel_{1};
   std::array<Numbers, 2> seen_;
   Job first_ = scope_.launch(send_all(channel_, 1, 2));
+};
+
+/// A sender comes to a full buffer whose front window is open, while one element is received.
+class RefillInWindow : public ScopeModel {
+ public:
+  RefillInWindow() {
+    channel_.try_send(1);
+    channel_.try_send(2);
+    require(channel_.try_receive().value == 1, "elements changed places");
+    channel_.try_send(3);
+  }
+
+ private:
+  void thread(unsigned index) override {
+    if (index == 0) scope_.launch(send_all(channel_, 4, 4));
+    if (index == 1) require(channel_.try_receive().value == 2, "elements changed places");
+  }
+
+  const Channel<int> channel_{2};
 };
 
 /// A send and a receive, of which one is cancelled, or else their channel is.
@@ -224,6 +249,59 @@ class FirstWins : public ScopeModel {
   Numbers seen_;
 };
 
+/// A select on three channels. Whenever the last has an element, so has one of the others, though not always the same.
+class NeverAllIdle : public ScopeModel {
+  void thread(unsigned index) override {
+    if (index == 0) {
+      scope_.launch([this]() -> Task<> {
+        const auto keep = [this](std::optional<int> number) { seen_ = number; };
+        co_await weft::select(weft::on_receive(first_, keep), weft::on_receive(second_, keep),
+                              weft::on_receive(last_, keep));
+      });
+    } else if (index == 1) {
+      second_.try_send(2);
+      last_.try_send(3);
+      first_.try_send(1);
+      static_cast<void>(second_.try_receive());
+    }
+  }
+
+  void after() override {
+    ScopeModel::after();
+    require(seen_ != 3, "a later clause won, though an earlier one was ready");
+  }
+
+  const Channel<int> first_{1};
+  const Channel<int> second_{1};
+  const Channel<int> last_{1};
+  std::optional<int> seen_;
+};
+
+/// A select that takes from its second channel does so before a send on its first, and so has made room by then.
+class MakesRoomInTime : public ScopeModel {
+  void thread(unsigned index) override {
+    if (index == 0) {
+      scope_.launch([this]() -> Task<> {
+        const auto keep = [this](std::optional<int> number) { seen_ = number; };
+        co_await weft::select(weft::on_receive(first_, keep), weft::on_receive(second_, keep));
+      });
+    } else if (index == 1) {
+      first_.try_send(1);
+      refilled_ = second_.try_send(3);
+    }
+  }
+
+  void after() override {
+    ScopeModel::after();
+    require(seen_ == 1 || refilled_ == weft::SendStatus::Sent, "the buffer was still full");
+  }
+
+  const Channel<int> first_{1};
+  const Channel<int> second_{1};
+  weft::SendStatus refilled_ = second_.try_send(2);
+  std::optional<int> seen_;
+};
+
 const Search kChannelSearch = Search::random(3'000);
 
 template <class M>
@@ -232,9 +310,15 @@ void expect_channel_holds() {
   expect_holds<M>(kChannelSearch);
 }
 
-TEST(Channel, DeliversEachElementOnceAndInOrder) { expect_holds<Stream>(kChannelSearch); }
+TEST(Channel, DeliversEachElementOnceAndInOrder) {
+  expect_holds<Stream<Letter>>(kChannelSearch);
+  expect_holds<Stream<int>>(kChannelSearch);
+}
 
-TEST(Channel, ServesWaitingSendersInOrder) { expect_channel_holds<Refill>(); }
+TEST(Channel, ServesWaitingSendersInOrder) {
+  expect_channel_holds<Refill>();
+  expect_channel_holds<RefillInWindow>();
+}
 
 TEST(Channel, LosesNoElementToCancellation) { expect_channel_holds<Interrupted>(); }
 
@@ -247,20 +331,29 @@ TEST(Channel, OutlivesABorrowersCall) {
 TEST(Channel, DropsOnlyTheOldest) { expect_holds<Dropping>(kChannelSearch); }
 
 TEST(Channel, CatchesMissingSteps) {
-  expect_caught<Stream>(kChannelSearch, "push_is_relaxed", "DATA RACE");
-  expect_caught<Stream>(kChannelSearch, "receiver_waits_without_a_last_look", "never ended|changed places");
+  expect_caught<Stream<Letter>>(kChannelSearch, "push_is_relaxed", "DATA RACE");
+  expect_caught<Stream<Letter>>(kChannelSearch, "receiver_waits_without_a_last_look", "never ended|changed places");
   expect_caught<Refill>(kChannelSearch, "sender_waits_without_a_last_look", "never ended");
   expect_caught<Refill>(kChannelSearch, "receiver_does_not_refill", "never ended");
   expect_caught<Refill>(kChannelSearch, "sender_overtakes", "overtaken");
+  expect_caught<RefillInWindow>(kChannelSearch, "watch_leaves_window_open", "never ended");
+  expect_caught<Stream<int>>(kChannelSearch, "waiter_leaves_window_open", "never ended|changed places");
   expect_caught<Interrupted>(kChannelSearch, "withdrawn_party_stays", "DATA RACE|CRASH|FREED|lost|took");
 }
 
 TEST(Select, LetsOneClauseTakeEffect) { expect_channel_holds<Crossed>(); }
 
-TEST(Select, PrefersAnEarlierClause) { expect_channel_holds<FirstWins>(); }
+TEST(Select, PrefersAnEarlierClause) {
+  expect_channel_holds<FirstWins>();
+  expect_holds<NeverAllIdle>(kChannelSearch);
+  expect_channel_holds<MakesRoomInTime>();
+}
 
 TEST(Select, CatchesMissingSteps) {
   expect_caught<FirstWins>(kChannelSearch, "loser_takes_effect", "DATA RACE|CRASH|FREED|lost|later clause|never ended");
+  expect_caught<FirstWins>(kChannelSearch, "passed_clauses_get_no_second_look", "later clause");
+  expect_caught<NeverAllIdle>(kChannelSearch, "stamps_are_ignored", "later clause");
+  expect_caught<MakesRoomInTime>(kChannelSearch, "full_buffer_is_not_confirmed", "still full");
 }
 
 }  // namespace

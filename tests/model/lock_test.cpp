@@ -1,4 +1,5 @@
 // Mutex and Semaphore: no permit is lost, and no waiter is left behind a free one.
+#include <array>
 #include <optional>
 #include <weft/sync/mutex.hpp>
 
@@ -66,12 +67,43 @@ class Weighted : public ScopeModel {
   Job greedy_ = scope_.launch(use(3));
 };
 
+/// Three threads take a mutex that is free, so its word goes from open to guarded and back.
+class Rivals : public ScopeModel {
+  void thread(unsigned /*index*/) override {
+    scope_.launch([this]() -> Task<> {
+      const weft::MutexGuard guard = co_await mutex_.lock();
+      count_.write(count_.read() + 1);
+    });
+  }
+
+  void after() override {
+    ScopeModel::after();
+    require(!mutex_.is_locked(), "the mutex was left locked");
+    require(count_.read() == 3, "a write was lost");
+  }
+
+  weft::Mutex mutex_;
+  Plain<int> count_;
+};
+
+/// Two permits go back while their semaphore is destroyed.
+class Outlived : public Model {
+  void thread(unsigned index) override { index == 2 ? semaphore_.reset() : permits_.at(index).reset(); }
+
+  std::optional<weft::Semaphore> semaphore_{std::in_place, 2};
+  std::array<std::optional<weft::Permit>, 2> permits_{semaphore_->try_acquire(), semaphore_->try_acquire()};
+};
+
 const Search kLockSearch = Search::random(3'000);
 
 TEST(Mutex, IsHandedOnHoweverAWaiterIsCancelled) {
   expect_holds<HandedOn>(Search::exhaustive(1));
   expect_holds<HandedOn>(kLockSearch);
 }
+
+TEST(Mutex, LetsInOneRivalAtATime) { expect_holds<Rivals>(kLockSearch); }
+
+TEST(Semaphore, IsFreedByTheLastToLetGo) { expect_holds<Outlived>(Search::exhaustive(2)); }
 
 TEST(Semaphore, LosesNoPermitAndNoWaiter) {
   expect_holds<Weighted>(Search::exhaustive(1));
@@ -81,6 +113,8 @@ TEST(Semaphore, LosesNoPermitAndNoWaiter) {
 TEST(Semaphore, CatchesMissingSteps) {
   expect_caught<HandedOn>(kLockSearch, "cancelled_waiter_keeps_permit", "never ended|left locked");
   expect_caught<Weighted>(kLockSearch, "withdrawal_grants_nothing", "never ended");
+  expect_caught<Rivals>(kLockSearch, "permit_returns_relaxed", "DATA RACE");
+  expect_caught<Rivals>(kLockSearch, "lock_does_not_guard_word", "DATA RACE|never ended|left locked");
 }
 
 }  // namespace

@@ -102,17 +102,24 @@ mutate(update_ignores_version ${file} "return " "end() == seen.version" true)
 mutate(cancelled_offer_stays ${file} "if (" "is_offered() && emitters_.front() == &emitter" false)
 mutate(leaver_frees_no_emitter ${file} "(-1, after);\n      " "core_.settle(after)" ${nothing})
 
-set(file core/src/sync/element_queue.hpp)
+set(file core/include/weft/sync/element_queue.hpp)
 mutate(push_is_relaxed ${file} "pushed_.load(${relaxed}) + 1, " ${release} ${relaxed})
 
 set(file core/src/sync/element_queue.cpp)
 mutate(sender_waits_without_a_last_look ${file} "  if (" "has_fewer_than(count)" false)
+mutate(full_buffer_is_not_confirmed ${file} "bool watch) noexcept {\n  const SpinGuard guard(" "front_lock_" "*new SpinLock")
+mutate(watch_leaves_window_open ${file} "    front_limit_.store(" "popped_.load(${relaxed})" "front_limit_.load()")
 
 set(file core/src/sync/channel_core.cpp)
 mutate(receiver_waits_without_a_last_look ${file} "if (!Sends && " "!buffer_.is_empty()" false)
 mutate(receiver_does_not_refill ${file} "refills = " "buffer_.is_watched()" false)
 mutate(sender_overtakes ${file} "  if (" "senders_.empty() && has_room()" "has_room()")
 mutate(withdrawn_party_stays ${file} "  if (" "party.queued_" false)
+mutate(waiter_leaves_window_open ${file} "party.keep_channel();\n  " "buffer_.shut_back()" ${nothing})
+mutate(passed_clauses_get_no_second_look ${file} "passed != nullptr && " "!passed->are_still_idle()" false)
+
+set(file core/src/sync/passed_clauses.hpp)
+mutate(stamps_are_ignored ${file} "return " "stamp == stamp_" true)
 
 set(file core/src/sync/channel_closing.cpp)
 mutate(destructor_does_not_wait ${file} "SpinGuard guard(" "*held" "*new SpinLock")
@@ -121,7 +128,11 @@ set(file core/src/sync/claim.hpp)
 mutate(loser_takes_effect ${file} "return " "arbiter_ != nullptr && arbiter_->is_decided()" false)
 
 set(file core/include/weft/sync/semaphore.hpp)
-mutate(cancelled_waiter_keeps_permit ${file} "      " "release_permits(*permits_, count_)" ${nothing})
+mutate(cancelled_waiter_keeps_permit ${file} "    " "pass_on(count)" ${nothing})
 
-set(file core/src/sync/permit_source.hpp)
-mutate(withdrawal_grants_nothing ${file} "(waiter);\n    " "unlock_and_grant()" "lock_.unlock()")
+set(file core/include/weft/sync/permit_source.hpp)
+mutate(permit_returns_relaxed ${file} "word + count, " ${release} ${relaxed})
+
+set(file core/src/sync/permit_source.cpp)
+mutate(lock_does_not_guard_word ${file} " : " "word_.fetch_or(kGuarded, ${acquire})" "word_.load(${acquire})")
+mutate(withdrawal_grants_nothing ${file} "(waiter);\n  " "unlock_and_grant(free)" "unlock(free)")

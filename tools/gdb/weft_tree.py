@@ -66,7 +66,7 @@ def named_wait_of(address: int, member: str) -> tuple[str, Target]:
     text, sort = NAMED_WAITS[str(read_as(kind.address, kind.type)).rpartition("::")[2]]
     target = int(wait["object_"])
     permits = Object(target, "PermitSource")
-    holder = int(permits["holding_coroutine"]) if sort == "mutex" and int(permits["holder"]) else 0
+    holder = int(permits["holding_coroutine_"]) if sort == "mutex" and int(permits["holder_"]) else 0
     return text, Target(sort, target, holder=holder)
 
 
@@ -82,13 +82,12 @@ def wait_of(address: int) -> tuple[str, Target | None]:
     if kind == "Join" or kind.startswith("Await<"):
         job = Job(int(Object(address, "JobWait")["job_"]))
         return "waits for", Target("job", job.address, f"the job made at {job.site()}")
-    if kind.startswith("Acquire<") or kind in ("Lock", "PacerSleep", "FlightWait"):
+    if kind in ("PermitWait", "PacerSleep", "FlightWait"):
         return named_wait_of(address, "named")
-    if kind.startswith("Transfer<"):
-        # Its Party follows the Wait, after padding that depends on the element's type, and points back to it.
-        parties = (Object(start, "Party") for start in range(address + detail("Wait").sizeof, address + 4096, word_size()))
-        party = next(each for each in parties if int(each["wait_"]) == address)
-        receives = "waits for a batch from" if kind == "Transfer<weft::detail::Batch::Receive>" else "waits to receive from"
+    if kind.startswith("TransferWait<"):
+        # Its one field, which follows the Wait, refers to the Party.
+        party = Object(int(read_as(address + detail("Wait").sizeof, detail("DebuggerTypes")["party"].type)), "Party")
+        receives = "waits for a batch from" if kind == "TransferWait<weft::detail::Batch::Receive>" else "waits to receive from"
         return "waits to send to" if int(party["sends_"]) else receives, Target("channel", int(party["channel_"]))
     return "waits in a select" if kind.startswith("Select<") else "waits for a callback", None
 

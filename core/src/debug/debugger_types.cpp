@@ -2,14 +2,14 @@
 // weft_root_jobs, so the script finds each field by name however the library and the program were built.
 #include <weft/builders/waiting.hpp>
 #include <weft/job/roots.hpp>
+#include <weft/sync/channel_core.hpp>
+#include <weft/sync/permit_source.hpp>
 
 #include "continuation/decision.hpp"
 #include "debug/probe_table.hpp"
 #include "debug/snapshot.hpp"
 #include "dispatch/limited_dispatcher.hpp"
 #include "flow/flow_wait.hpp"
-#include "sync/channel_core.hpp"
-#include "sync/permit_source.hpp"
 
 namespace weft::detail {
 

@@ -312,7 +312,7 @@ class Inspector {
         read_target(job.wait_->target(), record);
         // A wait that is being withdrawn no longer keeps its mutex alive.
         if (record.wait == &kForMutex && !job.is(Decision::kPinned)) {
-          record.holder = static_cast<const JobCore*>(holder_of(*static_cast<const PermitSource*>(record.object)));
+          record.holder = static_cast<const JobCore*>(static_cast<const PermitSource*>(record.object)->holder());
         }
         break;
       case Phase::Queued:

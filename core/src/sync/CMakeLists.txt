@@ -6,4 +6,5 @@ target_sources(weft PRIVATE
   choice.cpp
   element_queue.cpp
   party.cpp
+  permit_source.cpp
   semaphore.cpp)

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <weft/builders/timeout.hpp>
 #include <weft/sync/batch.hpp>
+#include <weft/sync/transfer.hpp>
 
 namespace weft::detail {
 
@@ -10,8 +11,8 @@ class Batch::Receive final : public Party {
   using Value = bool;
   static constexpr bool kSends = false;
 
-  Receive(const ChannelRef& channel, void* slot, bool is_first)
-      : Party(channel, false, slot), slot_(slot), is_first_(is_first) {
+  Receive(const ChannelRef& channel, void* slot, bool is_first) : Party(channel), slot_(slot), is_first_(is_first) {
+    prepare_as(kSends, slot);
     if (!is_first) ignore_error();
   }
   Receive(Receive&& other) noexcept : Party(other, other.slot_), slot_(other.slot_), is_first_(other.is_first_) {
@@ -19,10 +20,15 @@ class Batch::Receive final : public Party {
   }
   ~Receive() = default;
 
+  Party& prepared() noexcept { return *this; }
+  static bool use_window(ChannelCore& /*core*/) noexcept { return false; }
+
   WaitTarget target() const noexcept { return {.kind = WaitTarget::Kind::Batch, .object = Party::target().object}; }
 
-  Result<bool> take(const Coroutine& waiter) const noexcept {
-    const Result<> outcome = has_met() ? Result<>::success() : refusal(waiter);
+  bool has_value() const noexcept { return has_met(); }
+  static bool take_value() noexcept { return true; }
+  Result<bool> take(const Wait& wait) const noexcept {
+    const Result<> outcome = has_met() ? Result<>::success() : refusal(wait.waiter());
     return outcome.ok() ? Result<bool>::success(has_met()) : Result<bool>::from_error(outcome);
   }
 
@@ -47,7 +53,7 @@ void Batch::keep() {
 bool Batch::take_ready() {
   try {
     for (; size_ != most_; keep()) {
-      const Party::Stage stage = Receive(channel_, next_slot(), false).poll();
+      const Party::Stage stage = Receive(channel_, next_slot(), false).poll<false>();
       if (stage != Party::Stage::Met) return stage == Party::Stage::Pending;
     }
   } catch (...) {

@@ -1,7 +1,6 @@
 // What the typed handles call.
+#include <weft/sync/channel_core.hpp>
 #include <weft/sync/produce.hpp>
-
-#include "sync/channel_core.hpp"
 
 namespace weft::detail {
 namespace {

@@ -1,7 +1,6 @@
 // How on_close() hears of a channel's end: through a job with no block, as a CompletableDeferred is.
 #include <weft/job/deferred.hpp>
-
-#include "sync/channel_core.hpp"
+#include <weft/sync/channel_core.hpp>
 
 namespace weft::detail {
 
@@ -26,7 +25,7 @@ Job ChannelCore::closing() {
 
 // Once it is closed, how it was closed is constant. So is `closing_`, once it is set.
 void ChannelCore::tell_of_close() noexcept {
-  if (const SpinGuard guard(lock_); !closed_ || !closing_) return;
+  if (const SpinGuard guard(lock_); is_open() || !closing_) return;
   if (!closing_->try_seal_open()) return;
   closing_->note(JobCore::kObserved);  // The error is the receivers' to get.
   closing_->complete_with(error_ || closed_by_cancel_ ? Result<>::from_exception(error_) : Result<>::success());

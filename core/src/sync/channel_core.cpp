@@ -1,9 +1,11 @@
-#include "sync/channel_core.hpp"
-
+#include <atomic>
 #include <utility>
+#include <weft/sync/channel_core.hpp>
 #include <weft/sync/choice.hpp>
 
 #include "dispatch/inline_queue.hpp"
+#include "sync/claim.hpp"
+#include "sync/passed_clauses.hpp"
 
 namespace weft::detail {
 
@@ -58,6 +60,7 @@ inline ChannelCore::Progress ChannelCore::wait_in(Ring<Party>& parties, Party& p
   const Section section(*this);
   if (!may_wait) return Progress::Nothing;
   party.keep_channel();
+  buffer_.shut_back();
   party.queued_ = true;
   parties.push_back(party);
   return Progress::Queued;
@@ -139,23 +142,24 @@ WEFT_ALWAYS_INLINE inline ChannelCore::Progress ChannelCore::settle_sender(Party
 template <bool MaySelect>
 WEFT_ALWAYS_INLINE inline ChannelCore::Progress ChannelCore::send_to_buffer(Party& sender) noexcept {
   const Section section(*this);
-  return settle_sender<MaySelect>(sender, [this](void* element) WEFT_INLINE_LAMBDA { buffer_.push(element); });
+  return settle_sender<MaySelect>(sender, [this](void* element) WEFT_INLINE_LAMBDA {
+    buffer_.push(element);
+    if (!MaySelect || receivers_.empty()) buffer_.open_back(capacity_.elements());
+  });
 }
 
 // A receiver may have made room, which goes first to those who wait. If not, the next one to do so will see that the
 // buffer is watched.
 WEFT_NOINLINE ChannelCore::Progress ChannelCore::send_to_full_buffer(Party& sender, bool may_wait) noexcept {
   if (capacity_.overflow() == Overflow::DropOldest) return drop_oldest(sender);
-  if (capacity_.overflow() == Overflow::DropLatest) return drop_latest(sender);
-  if (!senders_.empty() && has_room()) {
-    sender.keep_channel();
-    lock_.unlock();
-    return retry_after([this] { refill_buffer({}); }, sender, may_wait);
+  const bool drops = capacity_.overflow() == Overflow::DropLatest;
+  if (buffer_.confirm_full(capacity_.elements(), may_wait && !drops)) {
+    return drops ? drop_latest(sender) : wait_in(senders_, sender, may_wait);
   }
-  if (may_wait && senders_.empty() && !buffer_.watch_unless_fewer_than(capacity_.elements())) {
-    return send_to_buffer<true>(sender);
-  }
-  return wait_in(senders_, sender, may_wait);
+  if (senders_.empty()) return send_to_buffer<true>(sender);
+  sender.keep_channel();
+  lock_.unlock();
+  return retry_after([this] { refill_buffer({}); }, sender, may_wait);
 }
 
 // A dropped element may hold the caller's handle.
@@ -179,13 +183,14 @@ inline ChannelCore::Progress ChannelCore::drop_oldest(Party& sender) noexcept {
 
 // If the move throws, the receive fails and the element stays first.
 template <bool MaySelect>
-WEFT_ALWAYS_INLINE inline ChannelCore::Progress ChannelCore::receive_from_buffer(Party& receiver) noexcept {
+WEFT_ALWAYS_INLINE inline ChannelCore::Progress ChannelCore::receive_from_buffer(Party& receiver,
+                                                                                 const PassedClauses* passed) noexcept {
   ElementQueue::Cell received;
   bool refills = false;
   {
     const SpinGuard guard(buffer_.front_lock());
     void* const element = buffer_.front();
-    if (element == nullptr) return Progress::Again;
+    if (element == nullptr || (passed != nullptr && !passed->are_still_idle())) return Progress::Again;
     const Claim<MaySelect> claim(receiver);
     if (claim.has_lost()) return Progress::Nothing;
     try {
@@ -233,8 +238,8 @@ WEFT_NOINLINE ChannelCore::Progress ChannelCore::turn_away(Party& party) noexcep
 template <bool Sends, bool MaySelect>
 WEFT_ALWAYS_INLINE inline ChannelCore::Progress ChannelCore::step(Party& party, bool may_wait) noexcept {
   if (!Sends && buffer_.seems_filled()) return receive_from_buffer<MaySelect>(party);
-  lock_.lock();
-  if (Sends && closed_) [[unlikely]] {
+  if (!Sends) lock_.lock();
+  if (Sends && !is_open()) [[unlikely]] {
     return turn_away(party);
   }
   if (!Sends && !buffer_.is_empty()) [[unlikely]] {
@@ -248,30 +253,49 @@ WEFT_ALWAYS_INLINE inline ChannelCore::Progress ChannelCore::step(Party& party, 
     party.keep_channel();
     return retry_after([partner] { partner->wake(); }, party, may_wait);
   }
-  if (!Sends) return closed_ ? turn_away(party) : wait_in(receivers_, party, may_wait);
+  if (!Sends) return is_open() ? wait_in(receivers_, party, may_wait) : turn_away(party);
   if (senders_.empty() && has_room()) return send_to_buffer<MaySelect>(party);
   return capacity_.elements() == 0 ? wait_in(senders_, party, may_wait) : send_to_full_buffer(party, may_wait);
 }
 
 WEFT_NOINLINE ChannelCore::Progress ChannelCore::transfer(Party& party, bool may_wait) noexcept {
   for (;;) {
+    if (party.sends_) lock_.lock();
     const Progress progress = party.sends_ ? step<true, true>(party, may_wait) : step<false, true>(party, may_wait);
     if (progress != Progress::Again) return progress;
   }
 }
 
 template <bool Sends>
+WEFT_ALWAYS_INLINE inline ChannelCore::Progress ChannelCore::transfer_alone(Party& party, bool may_wait) noexcept {
+  const Progress progress = step<Sends, false>(party, may_wait);
+  if (progress == Progress::Again) [[unlikely]] {
+    return transfer(party, may_wait);
+  }
+  return progress;
+}
+
+bool ChannelCore::receive_ahead_of(const PassedClauses* passed, Party& receiver) noexcept {
+  return receive_from_buffer<false>(receiver, passed) == Progress::Settled;
+}
+
+template <bool Sends>
 bool Party::start(Wait& wait) noexcept {
   wait_ = &wait;
-  ChannelCore::Progress progress = channel_->step<Sends, false>(*this, true);
-  if (progress == ChannelCore::Progress::Again) [[unlikely]] {
-    progress = channel_->transfer(*this, true);
-  }
-  return progress == ChannelCore::Progress::Queued && wait_->suspend();
+  return channel_->transfer_alone<Sends>(*this, true) == ChannelCore::Progress::Queued && wait.suspend();
+}
+
+template <bool Sends>
+Party::Stage Party::poll() {
+  channel_->transfer_alone<Sends>(*this, false);
+  if (stage_ != Stage::Met && stage_ != Stage::Pending) throw_if_failed();
+  return stage_;
 }
 
 template bool Party::start<true>(Wait& wait) noexcept;
 template bool Party::start<false>(Wait& wait) noexcept;
+template Party::Stage Party::poll<true>();
+template Party::Stage Party::poll<false>();
 
 bool ChannelCore::withdraw(Party& party) noexcept {
   const SpinGuard guard(lock_);
@@ -312,11 +336,17 @@ void ChannelCore::refuse_all(Ring<Party>& parties) noexcept {
   }
 }
 
+// Under the lock. False if it was closed already.
+bool ChannelCore::mark_closed() noexcept {
+  buffer_.shut_back();
+  return !closed_.exchange(true, std::memory_order_relaxed);
+}
+
 bool ChannelCore::close(std::exception_ptr error) noexcept {
   const Ref keep(this);
   {
     const SpinGuard guard(lock_);
-    if (std::exchange(closed_, true)) return false;
+    if (!mark_closed()) return false;
     error_ = std::move(error);
   }
   refuse_all(receivers_);
@@ -328,8 +358,8 @@ void ChannelCore::cancel() noexcept {
   const Ref keep(this);
   lock_.lock();
   const ElementQueue::Remains remains = buffer_.pop_all();
-  cut_short_ = cut_short_ || !closed_ || remains.count != 0 || !senders_.empty();
-  if (!std::exchange(closed_, true)) closed_by_cancel_ = true;
+  cut_short_ = cut_short_ || is_open() || remains.count != 0 || !senders_.empty();
+  if (mark_closed()) closed_by_cancel_ = true;
   lock_.unlock();
   buffer_.destroy(remains);
   refuse_all(senders_);
@@ -340,7 +370,7 @@ void ChannelCore::cancel() noexcept {
 
 bool ChannelCore::is_closed() const noexcept {
   const SpinGuard guard(lock_);
-  return closed_;
+  return !is_open();
 }
 
 void ChannelCore::set_producer(JobCore& producer) {

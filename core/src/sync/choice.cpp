@@ -4,6 +4,7 @@
 
 #include "dispatch/virtual_clock.hpp"
 #include "job/exit.hpp"
+#include "sync/passed_clauses.hpp"
 
 namespace weft::detail {
 namespace {
@@ -18,27 +19,64 @@ std::size_t draw_below(std::uint64_t& state, std::size_t limit) noexcept {
 
 }  // namespace
 
-void Choice::shuffle(std::span<Clause*> clauses) noexcept {
-  VirtualClock* const clock = VirtualClock::of_this_thread;
-  std::uint64_t& state = clock != nullptr ? clock->draws : draws_of_this_thread;
-  std::size_t shuffled = 0;
-  for (Clause*& place : clauses) {
-    if (place->is_last_resort_) continue;
-    Clause* const clause = std::exchange(place, clauses[shuffled]);
-    Clause*& drawn = clauses[draw_below(state, shuffled + 1)];
-    clauses[shuffled++] = drawn;
-    drawn = clause;
+/// Draws the order of a fair select, only as far as that is needed. Its last resorts stay last, in their order.
+class Choice::Shuffle {
+ public:
+  explicit Shuffle(std::span<Clause*> clauses) noexcept {
+    std::size_t end = clauses.size();
+    for (std::size_t i = end; i-- != 0;) {
+      if (clauses[i]->sort_ == Clause::Sort::LastResort) std::swap(clauses[i], clauses[--end]);
+    }
+    clauses_ = clauses.first(end);
   }
+
+  void draw_next() noexcept {
+    if (clauses_.empty()) return;
+    std::swap(clauses_.front(), clauses_[draw_below(state_, clauses_.size())]);
+    clauses_ = clauses_.subspan(1);
+  }
+
+  void draw_rest() noexcept {
+    while (clauses_.size() > 1) draw_next();
+  }
+
+ private:
+  std::span<Clause*> clauses_;  // Those whose places are yet to be drawn.
+  std::uint64_t& state_ =
+      VirtualClock::of_this_thread != nullptr ? VirtualClock::of_this_thread->draws : draws_of_this_thread;
+};
+
+// True if the first clause that may be ready has won, with an element from its buffer. In a fair select it does not
+// matter whether one that was passed has become ready since.
+WEFT_ALWAYS_INLINE inline bool Choice::take_buffered(std::span<Clause*> clauses, Shuffle* shuffle) noexcept {
+  PassedClauses passed;
+  for (std::size_t i = 0; i < clauses.size(); ++i) {
+    if (shuffle != nullptr) shuffle->draw_next();
+    if (passed.pass(clauses.first(i + 1))) continue;
+    ReceivingClause* const clause = PassedClauses::as_receiving(*clauses[i]);
+    if (clause == nullptr || !clause->channel().buffer().seems_filled()) return false;
+    if (!clause->channel().receive_ahead_of(shuffle != nullptr ? nullptr : &passed, clause->receiver())) return false;
+    decide(clause);
+    return true;
+  }
+  return false;
 }
 
-bool Choice::choose(Frame& caller, std::span<Clause* const> clauses) {
+bool Choice::choose(Frame& caller, std::span<Clause*> clauses, bool is_fair) {
   if (clauses.empty()) throw std::logic_error("weft: this select was given an empty range, so it could never end");
   if (std::ranges::none_of(clauses, &Clause::enabled)) {
     throw std::logic_error("weft: when() has left out every clause of this select, so it could never end");
   }
   bind(caller);
   if (waiter().is_cancelled()) return false;
+  if (!is_fair) return !take_buffered(clauses, nullptr) && enroll_all(clauses);
+  Shuffle shuffle(clauses);
+  if (take_buffered(clauses, &shuffle)) return false;
+  shuffle.draw_rest();
+  return enroll_all(clauses);
+}
 
+bool Choice::enroll_all(std::span<Clause* const> clauses) noexcept {
   std::size_t count = 0;
   bool has_won = false;
   for (; count < clauses.size() && !is_decided(); ++count) {

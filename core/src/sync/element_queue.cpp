@@ -1,9 +1,8 @@
-#include "sync/element_queue.hpp"
-
 #include <algorithm>
 #include <new>
 #include <stdexcept>
 #include <string>
+#include <weft/sync/element_queue.hpp>
 
 namespace weft::detail {
 namespace {
@@ -58,15 +57,23 @@ void* ElementQueue::take_memory() {
   return block_ + std::exchange(block_used_, block_used_ + segment_size_);
 }
 
+// Another core may have had the memory last. Each push takes a lock, which waits for the stores before it, so without
+// the prefetch the lines would come one at a time.
 WEFT_NOINLINE void ElementQueue::add_segment() {
-  auto* const segment = ::new (take_memory()) Segment;
+  auto* const memory = static_cast<std::byte*>(take_memory());
+  for (std::size_t offset = kCacheLine; offset < std::min(segment_size_, kSegmentBytes); offset += kCacheLine) {
+    WEFT_PREFETCH_TO_WRITE(memory + offset);
+  }
+  auto* const segment = ::new (memory) Segment;
   back_.segment->next = segment;  // Published with its first element.
   back_ = start_of(*segment);
+  shut_back();
 }
 
 WEFT_NOINLINE void ElementQueue::leave_segment() noexcept {
   Segment& left = *front_.segment;
   front_ = start_of(*left.next);
+  popped_at_end_ += elements_in_segment_;
   if (--left.users == 0) recycle(left);
 }
 
@@ -77,10 +84,13 @@ void ElementQueue::recycle(Segment& segment) noexcept {
   segment.next = std::exchange(spare_, &segment);
 }
 
-bool ElementQueue::watch_unless_fewer_than(std::size_t count) noexcept {
+bool ElementQueue::confirm_full(std::size_t count, bool watch) noexcept {
   const SpinGuard guard(front_lock_);
   if (has_fewer_than(count)) return false;
-  is_watched_.store(true, std::memory_order_relaxed);
+  if (watch) {
+    is_watched_.store(true, std::memory_order_relaxed);
+    front_limit_.store(popped_.load(std::memory_order_relaxed), std::memory_order_relaxed);
+  }
   return true;
 }
 
@@ -94,6 +104,7 @@ ElementQueue::Remains ElementQueue::pop_all() noexcept {
   const SpinGuard guard(front_lock_);
   const std::size_t pushed = pushed_.load(std::memory_order_relaxed);
   pushed_seen_.store(pushed, std::memory_order_relaxed);
+  front_limit_.store(pushed, std::memory_order_relaxed);
   return {.first = front_,
           .rest = std::exchange(front_.segment->next, nullptr),
           .count = pushed - popped_.exchange(pushed)};

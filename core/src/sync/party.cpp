@@ -1,18 +1,17 @@
+#include <exception>
+#include <utility>
 #include <weft/sync/channel.hpp>
+#include <weft/sync/channel_core.hpp>
 #include <weft/sync/choice.hpp>
-
-#include "sync/channel_core.hpp"
 
 namespace weft::detail {
 
 using Progress = ChannelCore::Progress;
 
-Party::Stage Party::poll() {
-  channel_->transfer(*this, false);
+void Party::throw_if_failed() const {
   if (stage_ == Stage::Refused && !sends_) throw ChannelClosed();
   if (stage_ == Stage::Failed && Result<>::from_exception(error_).is_cancelled()) throw AwaitedCancelled();
   if (stage_ == Stage::Failed) std::rethrow_exception(error_);
-  return stage_;
 }
 
 bool Party::start_contending(Wait& wait) noexcept {
@@ -22,6 +21,7 @@ bool Party::start_contending(Wait& wait) noexcept {
 }
 
 bool Party::enroll(Clause& clause) noexcept {
+  wait_ = nullptr;
   contender_ = &clause;
   return channel_->transfer(*this, true) == Progress::Settled;
 }
@@ -61,7 +61,8 @@ void Party::take_element_from(Party& other) noexcept {
     loan_ = std::exchange(other.loan_, nullptr);
     other.loan_is_guarded_ = false;
     if (loan_ != nullptr) {
-      if (!loan_->guarded_by_) loan_->guarded_by_ = Ref<Shared>(channel_);
+      Ref<Shared>& guarded_by = static_cast<ElementLoan*>(loan_)->guarded_by_;
+      if (!guarded_by) guarded_by = Ref<Shared>(channel_);
       loan_->borrower_ = this;
       element_ = other.element_;
       element_is_lent_ = loan_is_guarded_ = true;
@@ -71,6 +72,7 @@ void Party::take_element_from(Party& other) noexcept {
   other.return_loan();
   other.loan_ = nullptr;
   error_ = other.error_;
+  element_ = nullptr;
   if (other.element_ != nullptr) own_element(other.element_);
 }
 
@@ -79,14 +81,19 @@ void Party::return_guarded_loan() noexcept {
   if (loan_ != nullptr) loan_->borrower_ = nullptr;
 }
 
+// A party whose loan is guarded keeps the channel already, and may be handing that on in a move.
 void Loan::end() noexcept {
-  SpinLock unshared;
-  const SpinGuard guard(guarded_by_ ? static_cast<ChannelCore&>(*guarded_by_).lock() : unshared);
-  if (borrower_ == nullptr) return;
-  Party& party = *borrower_;
+  Party& party = *std::exchange(borrower_, nullptr);
   party.loan_ = nullptr;
-  if (!guarded_by_) party.keep_channel();
-  if (party.element_is_lent_ && party.stage_ == Party::Stage::Pending) party.own_element(party.element_);
+  if (!party.is_prepared_ || !party.loan_is_guarded_) party.keep_channel();
+  if (party.is_prepared_ && party.element_is_lent_ && party.stage_ == Party::Stage::Pending) {
+    party.own_element(party.element_);
+  }
+}
+
+void ElementLoan::end_guarded() noexcept {
+  const SpinGuard guard(static_cast<ChannelCore&>(*guarded_by_).lock());
+  if (borrower_ != nullptr) end();
 }
 
 }  // namespace weft::detail

@@ -51,6 +51,43 @@ TEST(Channel, WaitingReceiversAreServedInOrderAndACancelledOneIsPassedOver) {
   });
 }
 
+TEST(Channel, AReceiveInTheMiddleOfARunMakesRoomForASenderThatCameSince) {
+  run_blocking([](Scope& scope) -> Task<> {
+    const Channel<int> channel{4};
+    for (int i = 1; i <= 4; ++i) co_await channel.send(i);
+    EXPECT_EQ(co_await channel.receive(), 1);
+    co_await channel.send(5);
+    const Job sender = begin(scope, channel.send(6));
+    EXPECT_EQ(co_await channel.receive(), 2);
+    co_await sender.join();
+    EXPECT_EQ(channel.try_send(7), SendStatus::Full);
+    EXPECT_THAT(drain(channel), ElementsAre(3, 4, 5, 6));
+  });
+}
+
+TEST(Channel, ARunOfSendsEndsAtAWaitingReceiverAndAtAClose) {
+  run_blocking([](Scope& scope) -> Task<> {
+    const Channel<int> channel{8};
+    co_await channel.send(1);
+    EXPECT_EQ(co_await channel.receive(), 1);
+    const auto receiver = begin(scope, channel.receive());
+    co_await channel.send(2);
+    EXPECT_EQ(co_await receiver, 2);
+    co_await channel.send(3);
+    channel.close();
+    EXPECT_EQ(channel.try_send(4), SendStatus::Closed);
+    EXPECT_THAT(drain(channel), ElementsAre(3));
+  });
+}
+
+TEST(Channel, ACancelEndsARunOfReceives) {
+  const Channel<int> channel{8};
+  for (int i = 1; i <= 3; ++i) channel.try_send(i);
+  EXPECT_EQ(channel.try_receive().value, 1);
+  channel.cancel();
+  EXPECT_THROW(static_cast<void>(channel.try_receive()), ChannelClosed);
+}
+
 TEST(Channel, AFullBufferDropsWhatItsPolicySays) {
   const Channel<int> newest{2, Overflow::DropOldest};
   const Channel<int> oldest{2, Overflow::DropLatest};

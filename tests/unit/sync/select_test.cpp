@@ -33,6 +33,20 @@ TEST(Select, TheFirstReadyClauseAloneTakesEffect) {
   });
 }
 
+TEST(Select, AnEarlierClauseWithAnEmptyBufferMayStillBeReady) {
+  run_blocking([](Scope& scope) -> Task<> {
+    const Channel<int> later{1};
+    const Channel<int> rendezvous;
+    const Channel<int> closed{1};
+    later.try_send(1);
+    begin(scope, rendezvous.send(2));
+    closed.close();
+    EXPECT_EQ(co_await select(on_receive(rendezvous, say("a")), on_receive(later, say("b"))), "a2");
+    EXPECT_EQ(co_await select(on_receive(closed, say("a")), on_receive(later, say("b"))), "aend");
+    EXPECT_EQ(co_await select(on_receive(closed, say("a")).when(false), on_receive(later, say("b"))), "b1");
+  });
+}
+
 TEST(Select, OnceAClauseHasWonTheOthersAreGoneThoughItHasYetToRun) {
   run_blocking([](Scope& scope) -> Task<> {
     const Channel<int> first;

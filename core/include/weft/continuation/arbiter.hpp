@@ -9,7 +9,7 @@ class Arbiter;
 
 /// One of the things of which an Arbiter lets only one take effect.
 struct Contender {
-  Arbiter* arbiter = nullptr;
+  Arbiter* arbiter;  ///< Unset until it contends.
 };
 
 /// Decides a select or a race, once, under `lock_`. A channel holds that lock while it moves the element, so a move
@@ -30,14 +30,16 @@ class Arbiter {
   /// Only for a thread that is ordered after the decision.
   const Contender* winner() const noexcept { return winner_; }
 
- private:
-  template <bool>
-  friend class Claim;
-
+ protected:
+  /// Under the lock, or before any contender is known to another thread.
   void decide(const Contender* contender) noexcept {
     winner_ = contender;
     decided_.store(true, std::memory_order_relaxed);
   }
+
+ private:
+  template <bool>
+  friend class Claim;
 
   const Contender* winner_ = nullptr;
   SpinLock lock_;

@@ -1,10 +1,13 @@
 #pragma once
 
 #include <atomic>
+#include <cstdint>
+#include <memory>
 #include <source_location>
 #include <type_traits>
 #include <utility>
 #include <weft/services/flight.hpp>
+#include <weft/sync/finished.hpp>
 
 namespace weft {
 namespace detail {
@@ -44,26 +47,50 @@ Result<OnceValue<T>> refer_to([[maybe_unused]] const Result<T>& result) noexcept
 template <class T>
 class WEFT_MUST_AWAIT GetOnce final : public Operation<OnceValue<T>> {
  public:
-  explicit GetOnce(const Result<T>& value) noexcept : value_(&value), load_({}) {}
-  explicit GetOnce(Task<OnceValue<T>> load) noexcept : load_(std::move(load)) {}
+  explicit GetOnce(const Result<T>& value) noexcept : state_(State::Loaded), value_(&value) {}
+  explicit GetOnce(Task<OnceValue<T>> load) noexcept : state_(State::Loading), load_(std::move(load)) {}
+  GetOnce(GetOnce&& unstarted) noexcept : state_(unstarted.state_) {
+    if (state_ == State::Loading) {
+      std::construct_at(&load_, std::move(unstarted.load_));
+    } else {
+      value_ = unstarted.value_;
+    }
+  }
+  ~GetOnce() {
+    if (state_ == State::Loading) [[unlikely]] {
+      std::destroy_at(&load_);
+    }
+  }
 
   bool start(Frame& caller) {
-    if (value_ == nullptr) return load_.start(caller);
-    is_cancelled_ = caller.coroutine().is_cancelled();
+    if (state_ == State::Loading) [[unlikely]] {
+      return load_.start(caller);
+    }
+    if (caller.coroutine().is_cancelled()) [[unlikely]] {
+      state_ = State::Cancelled;
+    }
     return false;
   }
 
-  WEFT_ALWAYS_INLINE Result<OnceValue<T>> finish() noexcept {
-    if (value_ == nullptr) [[unlikely]] {
-      return load_.finish();
-    }
-    return is_cancelled_ ? Result<OnceValue<T>>::cancelled() : refer_to(*value_);
-  }
+  Finished<OnceValue<T>, GetOnce> finish() noexcept { return {*this}; }
 
  private:
-  const Result<T>* value_ = nullptr;
-  bool is_cancelled_ = false;
-  Call<OnceValue<T>> load_;
+  friend Finished<OnceValue<T>, GetOnce>;
+
+  enum class State : std::uint8_t { Loaded, Loading, Cancelled };
+
+  bool has_value() const noexcept { return state_ == State::Loaded; }
+  OnceValue<T> take_value() const { return value_->value(); }
+  Result<OnceValue<T>> result() noexcept {
+    if (state_ == State::Loading) return load_.finish();
+    return state_ == State::Loaded ? refer_to(*value_) : Result<OnceValue<T>>::cancelled();
+  }
+
+  State state_;
+  union {
+    const Result<T>* value_;
+    Call<OnceValue<T>> load_;  // While it is Loading.
+  };
 };
 
 }  // namespace detail
@@ -82,18 +109,23 @@ class Once {
   /// Awaited: gives a reference to the value, which lives as long as this. Until there is one, callers share a load as
   /// those of SingleFlight::get() do. After one that failed or was cancelled, the next caller runs its own block.
   template <class B>
-  detail::GetOnce<T> get(B block, std::source_location site = std::source_location::current()) {
+  WEFT_ALWAYS_INLINE detail::GetOnce<T> get(B block, std::source_location site = std::source_location::current()) {
     if (const detail::JobCore* job = table_->loaded()) [[likely]] {
       return detail::GetOnce<T>(static_cast<const detail::ResultJob<T>*>(job)->result);
     }
-    return detail::GetOnce<T>(detail::share_load<detail::OnceValue<T>, T>(
-        table_->context, [table = table_] { return table->board(); }, detail::refer_to<T>, std::move(block), site));
+    return detail::GetOnce<T>(load(block, site));
   }
 
   /// Whether a load has succeeded.
   bool has_value() const noexcept { return table_->loaded() != nullptr; }
 
  private:
+  template <class B>
+  WEFT_NOINLINE Task<detail::OnceValue<T>> load(B& block, std::source_location site) {
+    return detail::share_load<detail::OnceValue<T>, T>(
+        table_->context, [table = table_] { return table->board(); }, detail::refer_to<T>, std::move(block), site);
+  }
+
   detail::Ref<detail::OnceTable> table_;
 };
 

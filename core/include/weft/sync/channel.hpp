@@ -15,6 +15,7 @@
 #include <weft/sync/capacity.hpp>
 #include <weft/sync/element_type.hpp>
 #include <weft/sync/party.hpp>
+#include <weft/sync/transfer.hpp>
 
 namespace weft {
 
@@ -127,7 +128,7 @@ class ReceiveChannel {
   /// Receives if that needs no waiting, from any thread. It throws as receive() does, but never Cancelled.
   [[nodiscard]] TryReceived<T> try_receive() const {
     TryReceived<T> received;
-    received.closed = detail::Receiver<T>(channel_, received.value).poll() == detail::Party::Stage::Ended;
+    received.closed = detail::Receiver<T>(channel_).poll(received.value) == detail::Party::Stage::Ended;
     return received;
   }
 

@@ -9,6 +9,7 @@
 #include <utility>
 #include <weft/builders/waiting.hpp>
 #include <weft/continuation/arbiter.hpp>
+#include <weft/sync/party.hpp>
 
 namespace weft::detail {
 
@@ -22,27 +23,55 @@ class Clause : public Contender {
   bool enabled = true;
 
  protected:
-  Clause() = default;
-  /// A last resort comes after the others, also in a fair select.
-  explicit Clause(bool is_last_resort) noexcept : is_last_resort_(is_last_resort) {}
-  Clause(const Clause&) = default;
-  Clause& operator=(const Clause&) = default;
+  enum class Sort : std::uint8_t {
+    Other,
+    Receiving,   ///< It is a ReceivingClause.
+    LastResort,  ///< It comes after the others, also in a fair select.
+  };
+
+  explicit Clause(Sort sort = Sort::Other) noexcept : sort_(sort) {}
+  // NOLINTNEXTLINE(bugprone-copy-constructor-init): its arbiter is unset.
+  Clause(const Clause& unenrolled) noexcept : enabled(unenrolled.enabled), sort_(unenrolled.sort_) {}
+  Clause& operator=(const Clause& unenrolled) noexcept {  // NOLINT(bugprone-unhandled-self-assignment)
+    enabled = unenrolled.enabled;
+    sort_ = unenrolled.sort_;
+    return *this;
+  }
   ~Clause() = default;
 
  private:
   friend class Choice;
+  friend class PassedClauses;
 
   /// Wins now if it can, or else registers with its source. True if it has won, and nobody will call conclude().
   virtual bool enroll() noexcept = 0;
   /// It has lost, and leaves its source. True if that calls off a call that the choice was expecting.
   virtual bool retire() noexcept = 0;
 
-  bool is_last_resort_ = false;
+  Sort sort_;
+};
+
+/// A clause that receives from a channel. It makes its Party only if the select comes to it.
+class ReceivingClause : public Clause {
+ public:
+  ChannelCore& channel() const noexcept { return *channel_; }
+  /// The first call makes it.
+  virtual Party& receiver() noexcept = 0;
+
+ protected:
+  explicit ReceivingClause(ChannelCore& channel) noexcept : Clause(Sort::Receiving), channel_(&channel) {}
+  ReceivingClause(const ReceivingClause&) = default;
+  ~ReceivingClause() = default;
+
+ private:
+  ChannelCore* channel_;
 };
 
 /// The one Wait of a select, and the source that arbitrates for it.
 ///
 ///   open ──a clause, the timer or cancellation──▶ decided ──losers retired, calls returned──▶ resumed
+///
+/// It first looks for an element in a buffer, which it can take with no clause enrolled: see PassedClauses.
 ///
 /// Enrolling and deciding can end in either order, and whichever is second retires the losers. A channel lets go of a
 /// loser at once. A job or a timer may already be about to call, so those calls are counted, and the frame stays until
@@ -66,15 +95,17 @@ class Choice : public Wait, public Arbiter, WaitTimer {
   ~Choice() = default;
 
   /// The result is that of Operation::start(). Throws std::logic_error if no clause is enabled.
-  bool choose(Frame& caller, std::span<Clause* const> clauses);
-
-  /// Puts the clauses in a random order. In a test, that is the same on every run.
-  static void shuffle(std::span<Clause*> clauses) noexcept;
+  /// If it `is_fair`, it puts the clauses in a random order. In a test, that is the same on every run.
+  bool choose(Frame& caller, std::span<Clause*> clauses, bool is_fair);
 
   /// With no winner, it was cancelled or could not set its timer. Null for a cancellation.
   std::exception_ptr failure() const noexcept { return failure_; }
 
  private:
+  class Shuffle;
+
+  bool take_buffered(std::span<Clause*> clauses, Shuffle* shuffle) noexcept;
+  bool enroll_all(std::span<Clause* const> clauses) noexcept;
   void set_timer() noexcept;
   bool is_second() noexcept { return half_done_.exchange(true, std::memory_order_acq_rel); }
   bool retire_losers() noexcept;

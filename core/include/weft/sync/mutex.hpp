@@ -16,7 +16,7 @@ class [[nodiscard("the mutex is unlocked as soon as this is destroyed")]] MutexG
   /// Holds none.
   MutexGuard() = default;
   MutexGuard(MutexGuard&& other) noexcept : permit_(std::move(other.permit_)) {
-    if (permit_) detail::set_holder(*permit_.permits_, nullptr, this);
+    if (permit_) permit_.permits_->set_holder(nullptr, this);
   }
   MutexGuard& operator=(MutexGuard other) noexcept {
     permit_ = std::move(other.permit_);
@@ -35,7 +35,7 @@ class [[nodiscard("the mutex is unlocked as soon as this is destroyed")]] MutexG
 
   explicit MutexGuard(Permit permit) noexcept : permit_(std::move(permit)) {}
   MutexGuard(detail::PermitSource& permits, const detail::Frame* frame) noexcept : permit_(permits, 1) {
-    detail::set_holder(permits, frame, this);
+    permits.set_holder(frame, this);
   }
 
   Permit permit_;
@@ -50,25 +50,26 @@ struct detail::Access<MutexGuard> {
 
 namespace detail {
 
-class WEFT_MUST_AWAIT Lock final : public Operation<MutexGuard>, public PermitWait {
+class WEFT_MUST_AWAIT Lock final : public Operation<MutexGuard>, PermitRequest {
  public:
   /// Stands for a Result, and makes the guard in the caller's own variable, with no move.
   struct [[nodiscard]] Grant {
     WEFT_ALWAYS_INLINE MutexGuard value() const {
-      if (permits == nullptr) Result<>::cancelled().rethrow();
+      if (frame == nullptr) Result<>::cancelled().rethrow();
       return {*permits, frame};
     }
     operator Result<MutexGuard>() const noexcept {
-      return permits != nullptr ? Result<MutexGuard>::success(MutexGuard(*permits, nullptr)) : Result<MutexGuard>();
+      return frame != nullptr ? Result<MutexGuard>::success(MutexGuard(*permits, nullptr)) : Result<MutexGuard>();
     }
 
     PermitSource* permits;
-    const Frame* frame;
+    const Frame* frame;  ///< Null if it was cancelled.
   };
 
-  explicit Lock(PermitSource& permits) noexcept : PermitWait(permits, 1, WaitTarget::Kind::Mutex) {}
+  explicit Lock(PermitSource& permits) noexcept : PermitRequest(permits) {}
 
-  Grant finish() noexcept { return {.permits = keep_permit() ? permits_ : nullptr, .frame = &waiter().top()}; }
+  WEFT_ALWAYS_INLINE bool start(Frame& caller) { return request(caller, 1, WaitTarget::Kind::Mutex); }
+  Grant finish() noexcept { return {.permits = permits_, .frame = keep_permits(1)}; }
 };
 
 }  // namespace detail

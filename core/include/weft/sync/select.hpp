@@ -4,6 +4,8 @@
 #include <concepts>
 #include <cstddef>
 #include <iterator>
+#include <memory>
+#include <optional>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -16,26 +18,69 @@
 namespace weft {
 namespace detail {
 
-// Each kind of clause has `Result<Value> take(const Coroutine& waiter)`, for when it has won.
+// Each kind of clause has `Result<Value> take(const Wait& wait)`, for when it has won.
 
-template <class Side>
-class ChannelClause : public Clause {
- public:
-  using Value = typename Side::Value;
-
+/// What a ReceiveClause has to destroy. In a class with virtual functions, that would cost stores to the vptr.
+template <class T>
+class LazyReceiver {
+ protected:
   /// It cannot borrow the channel: arguments are made in any order, so a temporary handle may die before a Loan.
-  template <class... Args>
-  explicit ChannelClause(const ChannelRef& channel, Args&&... args) : side_(channel, std::forward<Args>(args)...) {
-    side_.keep_channel();
+  explicit LazyReceiver(const ChannelRef& channel) noexcept : owner_(channel.owner) {}
+  LazyReceiver(LazyReceiver&& unmade) noexcept : owner_(std::move(unmade.owner_)) {}
+  ~LazyReceiver() {
+    if (is_made_) std::destroy_at(&receiver_);
   }
 
-  Result<Value> take(const Coroutine& waiter) { return side_.take(waiter); }
+  Party& make(ChannelCore& channel) noexcept {
+    if (std::exchange(is_made_, true)) return receiver_;
+    return std::construct_at(&receiver_, channel, std::move(owner_))->prepared();
+  }
+  Receiver<T>& made() noexcept { return receiver_; }
 
  private:
-  bool enroll() noexcept final { return side_.enroll(*this); }
-  bool retire() noexcept final { return side_.withdraw(), false; }
+  Ref<Shared> owner_;
+  bool is_made_ = false;
+  union {
+    Receiver<T> receiver_;
+  };
+};
 
-  Side side_;
+template <class T>
+class ReceiveClause : LazyReceiver<T>, public ReceivingClause {
+ public:
+  using Value = std::optional<T>;
+
+  explicit ReceiveClause(const ChannelRef& channel) : ReceiveClause(channel, channel.checked()) {}
+
+  Result<Value> take(const Wait& wait) { return this->made().take(wait); }
+
+ private:
+  ReceiveClause(const ChannelRef& handle, ChannelCore& core) noexcept
+      : LazyReceiver<T>(handle), ReceivingClause(core) {}
+
+  Party& receiver() noexcept final { return this->make(channel()); }
+  bool enroll() noexcept final { return receiver().enroll(*this); }
+  bool retire() noexcept final { return this->made().withdraw(), false; }
+};
+
+template <class T>
+class SendClause : public Clause {
+ public:
+  using Value = void;
+
+  /// Like a ReceivingClause, it cannot borrow the channel.
+  template <class... Args>
+  explicit SendClause(const ChannelRef& channel, Args&&... args) : sender_(channel, std::forward<Args>(args)...) {
+    sender_.keep_channel();
+  }
+
+  Result<> take(const Wait& wait) { return sender_.take(wait); }
+
+ private:
+  bool enroll() noexcept final { return sender_.prepared().enroll(*this); }
+  bool retire() noexcept final { return sender_.withdraw(), false; }
+
+  Sender<T> sender_;
 };
 
 class JoinClause : public JobClause {
@@ -44,8 +89,8 @@ class JoinClause : public JobClause {
 
   explicit JoinClause(const Job& job) : JobClause(job) {}
 
-  static Result<> take(const Coroutine& waiter) noexcept {
-    return waiter.is_cancelled() ? Result<>::cancelled() : Result<>::success();
+  static Result<> take(const Wait& wait) noexcept {
+    return wait.waiter().is_cancelled() ? Result<>::cancelled() : Result<>::success();
   }
 };
 
@@ -56,7 +101,8 @@ class AwaitClause : public JobClause {
 
   explicit AwaitClause(const Deferred<T>& deferred) : JobClause(deferred) {}
 
-  Result<T> take(const Coroutine& waiter) {
+  Result<T> take(const Wait& wait) {
+    const Coroutine& waiter = wait.waiter();
     if (job_->is_cancelled()) return Result<T>::from_exception(error_for(waiter, *job_));
     return waiter.is_cancelled() ? Result<T>::cancelled() : Await<T>::take(*job_);
   }
@@ -66,9 +112,9 @@ class TimeoutClause : public Clause {
  public:
   using Value = void;
 
-  explicit TimeoutClause(Duration delay) noexcept : Clause(/*is_last_resort=*/true), delay_(delay) {}
+  explicit TimeoutClause(Duration delay) noexcept : Clause(Sort::LastResort), delay_(delay) {}
 
-  static Result<> take(const Coroutine& waiter) noexcept { return JoinClause::take(waiter); }
+  static Result<> take(const Wait& wait) noexcept { return JoinClause::take(wait); }
 
  private:
   bool enroll() noexcept final { return choice().call_after(delay_, *this); }
@@ -173,8 +219,7 @@ class WEFT_MUST_AWAIT Select final : public Operation<T>, Choice {
 
   bool start(Frame& caller) {
     std::apply([this](Cases&... cases) { this->list_clauses(cases...); }, cases_);
-    if constexpr (IsFair) shuffle(clauses_);
-    return choose(caller, clauses_);
+    return choose(caller, clauses_, IsFair);
   }
 
   Result<T> finish() {
@@ -235,7 +280,7 @@ class WEFT_MUST_AWAIT Select final : public Operation<T>, Choice {
     } else {
       for (auto& candidate : cases_in(std::get<I>(cases_))) {
         if (&candidate != winner()) continue;
-        auto given = candidate.take(waiter());
+        auto given = candidate.take(*this);
         if (!given.ok()) return R::from_error(given);
         return use(candidate, given);
       }
@@ -289,21 +334,20 @@ auto select_fair(Cases... cases) {
 /// Ready when receive() would not wait. `handler` takes a std::optional<T>, which is empty at the channel's end.
 template <class T, class Handler>
 auto on_receive(const ReceiveChannel<T>& channel, Handler handler) {
-  return detail::make_case<detail::ChannelClause<detail::Receiver<T>>>(std::move(handler), detail::end_of(channel));
+  return detail::make_case<detail::ReceiveClause<T>>(std::move(handler), detail::end_of(channel));
 }
 
 /// Ready when send() would not wait. It moves from the rvalue only if it wins.
 template <class T, class Handler>
 auto on_send(const SendChannel<T>& channel, std::type_identity_t<detail::Lent<T>>&& element, Handler handler) {
-  return detail::make_case<detail::ChannelClause<detail::Sender<T>>>(std::move(handler), detail::end_of(channel),
-                                                                     element);
+  return detail::make_case<detail::SendClause<T>>(std::move(handler), detail::end_of(channel), element);
 }
 
 /// The same for a copy, or for what converts to an element.
 template <class T, detail::Convertible<T> U = T&&, class Handler>
 auto on_send(const SendChannel<T>& channel, U&& element, Handler handler) {
-  return detail::make_case<detail::ChannelClause<detail::Sender<T>>>(std::move(handler), detail::end_of(channel),
-                                                                     std::in_place, std::forward<U>(element));
+  return detail::make_case<detail::SendClause<T>>(std::move(handler), detail::end_of(channel), std::in_place,
+                                                  std::forward<U>(element));
 }
 
 /// Ready when the job has completed, however it ends. It starts a lazy job, unless an earlier clause is ready.

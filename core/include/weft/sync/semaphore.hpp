@@ -2,12 +2,13 @@
 
 #include <concepts>
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <utility>
 #include <weft/continuation/count.hpp>
 #include <weft/continuation/operation.hpp>
-#include <weft/continuation/ring.hpp>
 #include <weft/continuation/wait.hpp>
+#include <weft/sync/permit_source.hpp>
 
 namespace weft {
 
@@ -15,62 +16,71 @@ class Permit;
 
 namespace detail {
 
-class PermitSource;
-
-bool try_take_permits(PermitSource& permits, std::size_t count) noexcept;
-void release_permits(PermitSource& permits, std::size_t count) noexcept;
-
-/// A Mutex's guard now lies at `guard`. `frame` is the one whose await made it there, or null.
-void set_holder(PermitSource& permits, const Frame* frame, const void* guard) noexcept;
-/// The coroutine of that frame, or null. It may have ended since, so it is only to be compared.
-const Coroutine* holder_of(const PermitSource& permits) noexcept;
-
 template <class Guard>
 std::optional<Guard> try_take(PermitSource& permits, std::size_t count) noexcept {
-  if (!try_take_permits(permits, count)) return std::nullopt;
+  if (!permits.try_take(count)) return std::nullopt;
   return Access<Guard>::make(permits, count);
 }
 
-/// A place in the queue of a Semaphore, or of what is made of one.
-class PermitWait : public NamedWait, public RingNode<PermitWait> {
- public:
-  bool start(Frame& caller);
-
+/// What acquire() and lock() have in common. It makes a PermitWait only if it cannot take the permits at once.
+class PermitRequest {
  protected:
-  PermitWait(PermitSource& permits, std::size_t count, WaitTarget::Kind kind) noexcept
-      : NamedWait(kind, &permits), permits_(&permits), count_(count) {}
-  PermitWait(PermitWait&&) noexcept = default;
-  ~PermitWait() = default;
+  explicit PermitRequest(PermitSource& permits) noexcept : permits_(&permits) {}
+  PermitRequest(PermitRequest&& unstarted) noexcept : permits_(unstarted.permits_) {}
+  ~PermitRequest() = default;
 
-  /// True if the caller has a permit. One that was handed to a coroutine that is now cancelled is passed on.
-  bool keep_permit() noexcept {
-    if (granted_ && waiter().is_cancelled()) [[unlikely]] {
-      granted_ = false;
-      release_permits(*permits_, count_);
+  /// As Operation::start().
+  WEFT_ALWAYS_INLINE bool request(Frame& caller, std::size_t count, WaitTarget::Kind kind) {
+    PermitSource& permits = *permits_;
+    taker_ = &caller;
+    if (!caller.coroutine().is_cancelled() && permits.take_if_open(count)) [[likely]] {
+      return false;
     }
-    return granted_;
+    taker_ = nullptr;
+    return std::construct_at(&wait_, permits, count, kind)->start(caller);
+  }
+
+  /// The caller's frame if it has the permits, or else null. If it has been cancelled since, they are passed on.
+  WEFT_ALWAYS_INLINE const Frame* keep_permits(std::size_t count) noexcept {
+    const Frame* frame = taker_;
+    if (frame == nullptr) [[unlikely]] {
+      if (!wait_.is_granted()) return nullptr;
+      frame = &wait_.waiter().top();
+    }
+    if (!frame->coroutine().is_cancelled()) [[likely]] {
+      return frame;
+    }
+    pass_on(count);
+    return nullptr;
   }
 
   PermitSource* permits_;
-  std::size_t count_;
 
  private:
-  friend class PermitSource;
+  WEFT_NOINLINE void pass_on(std::size_t count) noexcept { permits_->release(count); }
 
-  bool withdraw() noexcept final;
-
-  bool granted_ = false;
+  const Frame* taker_;  // Unset until it starts. Null if it did not take them at once, and `wait_` exists.
+  union {
+    PermitWait wait_;
+  };
 };
 
 template <class Guard>
-class WEFT_MUST_AWAIT Acquire final : public Operation<Guard>, public PermitWait {
+class WEFT_MUST_AWAIT Acquire final : public Operation<Guard>, PermitRequest {
  public:
   Acquire(PermitSource& permits, std::size_t count, WaitTarget::Kind kind) noexcept
-      : PermitWait(permits, count, kind) {}
+      : PermitRequest(permits), count_(count), kind_(kind) {}
+
+  WEFT_ALWAYS_INLINE bool start(Frame& caller) { return request(caller, count_, kind_); }
 
   Result<Guard> finish() noexcept {
-    return keep_permit() ? Result<Guard>::success(Access<Guard>::make(*permits_, count_)) : Result<Guard>::cancelled();
+    if (keep_permits(count_) == nullptr) return Result<Guard>::cancelled();
+    return Result<Guard>::success(Access<Guard>::make(*permits_, count_));
   }
+
+ private:
+  std::size_t count_;
+  WaitTarget::Kind kind_;
 };
 
 }  // namespace detail
@@ -86,11 +96,13 @@ class [[nodiscard("the permit goes back as soon as this is destroyed")]] Permit 
     std::swap(count_, other.count_);
     return *this;
   }
-  ~Permit() { release(); }
+  ~Permit() {
+    if (permits_ != nullptr) permits_->release(count_);
+  }
 
   /// Gives it back now, if it is still held.
   void release() noexcept {
-    if (permits_ != nullptr) detail::release_permits(*std::exchange(permits_, nullptr), count_);
+    if (permits_ != nullptr) std::exchange(permits_, nullptr)->release(count_);
   }
 
   explicit operator bool() const noexcept { return permits_ != nullptr; }

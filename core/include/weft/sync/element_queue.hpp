@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -19,6 +20,10 @@ namespace weft::detail {
 /// It is a list of segments rather than a ring, so that an element can leave the queue and be destroyed with no lock
 /// held, while others take its place. A bounded queue's segments are in one block, made at the start. An unlimited
 /// one's come from the object pool, and go back as it drains.
+///
+/// Each end has a window: the places ahead of it, in its segment, that can be used with no further check. The back's
+/// are free, and the channel opens it only while a send has nothing else to do. The front's are filled, and it is shut
+/// while the queue is watched.
 class ElementQueue {
  public:
   /// Followed by its elements.
@@ -61,6 +66,18 @@ class ElementQueue {
   bool seems_filled() const noexcept {
     return popped_.load(std::memory_order_relaxed) != pushed_seen_.load(std::memory_order_relaxed) || !is_empty();
   }
+  /// Sure under the front's lock.
+  bool is_front_open() const noexcept {
+    return popped_.load(std::memory_order_relaxed) != front_limit_.load(std::memory_order_relaxed);
+  }
+  /// Adds the number of pushes so far to `pushes`. If it is true twice with the same number, the queue was empty and
+  /// unwatched between the calls.
+  bool is_idle(std::size_t& pushes) const noexcept {
+    const std::size_t pushed = pushed_.load(std::memory_order_acquire);
+    pushes += pushed;
+    // Acquire, pairing with unwatch().
+    return pushed == popped_.load(std::memory_order_acquire) && !is_watched_.load(std::memory_order_acquire);
+  }
   void destroy(Cell cell) noexcept;
   void destroy(Remains remains) noexcept;
 
@@ -76,19 +93,36 @@ class ElementQueue {
     return pushed - popped_seen_ < count;
   }
 
-  /// If it throws, nothing has changed.
+  /// Shuts the window. If it throws, nothing has changed.
   WEFT_ALWAYS_INLINE void push(void* element) {
     if (back_.element == back_.end) [[unlikely]] {
       add_segment();
     }
     type_.move_to_storage(back_.element, element);
-    back_.element += type_.size;
+    advance_back(type_.size);
+    shut_back();
+  }
+
+  /// Opens the window as far as the queue is known to hold no more than `count`.
+  void open_back(std::size_t count) noexcept {
+    const std::size_t room = count - (pushed_.load(std::memory_order_relaxed) - popped_seen_);
+    const auto left = static_cast<std::size_t>(back_.end - back_.element);
+    back_limit_ = back_.element + std::min(std::min(room, elements_in_segment_) * type_.size, left);
+  }
+  void shut_back() noexcept { back_limit_ = back_.element; }
+  bool is_back_open() const noexcept { return back_.element != back_limit_; }
+  /// Where the next element goes, if the window is open.
+  void* back_place() const noexcept { return back_.element; }
+  /// An element has been made there.
+  WEFT_ALWAYS_INLINE void advance_back(std::size_t size) noexcept {
+    back_.element += size;
     pushed_.store(pushed_.load(std::memory_order_relaxed) + 1, std::memory_order_release);
   }
 
-  /// False if it has fewer than `count`. Otherwise each later pop() sees is_watched(), until unwatch().
-  bool watch_unless_fewer_than(std::size_t count) noexcept;
-  void unwatch() noexcept { is_watched_.store(false, std::memory_order_relaxed); }
+  /// Whether it has `count`, once a pop that is under way has ended. If so and with `watch`, each later pop() sees
+  /// is_watched(), until unwatch().
+  bool confirm_full(std::size_t count, bool watch) noexcept;
+  void unwatch() noexcept { is_watched_.store(false, std::memory_order_release); }
   /// Pops one if it has more than `count`.
   Cell pop_beyond(std::size_t count) noexcept;
   /// Nothing may be pushed afterwards.
@@ -112,10 +146,22 @@ class ElementQueue {
     return front_.element;
   }
 
-  /// After front() has given one.
-  WEFT_ALWAYS_INLINE Cell pop() noexcept {
-    void* const element = std::exchange(front_.element, front_.element + type_.size);
+  /// The first element, if the window is open.
+  void* front_place() const noexcept { return front_.element; }
+  /// It has been moved from, and needs no destruction.
+  WEFT_ALWAYS_INLINE void advance_front(std::size_t size) noexcept {
+    front_.element += size;
     popped_.store(popped_.load(std::memory_order_relaxed) + 1, std::memory_order_release);
+  }
+
+  /// After front() has given one. It opens the window as far as it can.
+  WEFT_ALWAYS_INLINE Cell pop() noexcept {
+    void* const element = front_.element;
+    const std::size_t popped = popped_.load(std::memory_order_relaxed);
+    const std::size_t filled = pushed_seen_.load(std::memory_order_relaxed) - popped;
+    front_limit_.store(popped + (is_watched() ? 1 : std::min(filled, popped_at_end_ - popped)),
+                       std::memory_order_relaxed);
+    advance_front(type_.size);
     if (type_.destroy == nullptr) return {};
     ++front_.segment->users;
     return {.segment = front_.segment, .element = element};
@@ -135,21 +181,24 @@ class ElementQueue {
   const std::size_t elements_in_segment_;
   const std::size_t segment_size_;
   std::size_t block_size_ = 0;
+  std::size_t block_used_ = 0;  // The rest has never been touched. Under the channel's lock.
   std::byte* block_ = nullptr;
   Segment origin_{.next = nullptr, .users = 2};  // It has no elements, and is never recycled.
 
   alignas(kCacheLine) Cursor back_{.segment = &origin_};
+  std::byte* back_limit_ = nullptr;  // Where its window ends.
   std::atomic<std::size_t> pushed_{0};
   std::size_t popped_seen_ = 0;
-  std::size_t block_used_ = 0;  // The rest has never been touched.
-  SpinLock spare_lock_;
   Segment* spare_ = nullptr;
+  SpinLock spare_lock_;
 
   alignas(kCacheLine) SpinLock front_lock_;
+  std::atomic<bool> is_watched_{false};  // Set under both locks.
   Cursor front_{.segment = &origin_};
   std::atomic<std::size_t> popped_{0};
   std::atomic<std::size_t> pushed_seen_{0};
-  std::atomic<bool> is_watched_{false};  // Set under both locks.
+  std::atomic<std::size_t> front_limit_{0};  // What `popped_` is at the end of its window,
+  std::size_t popped_at_end_ = 0;            // and of its segment.
 };
 
 }  // namespace weft::detail

@@ -1,14 +1,18 @@
 #pragma once
 
+#include <atomic>
+#include <cstddef>
 #include <cstdint>
 #include <exception>
 #include <weft/job/job.hpp>
+#include <weft/sync/element_queue.hpp>
 #include <weft/sync/party.hpp>
 
-#include "sync/claim.hpp"
-#include "sync/element_queue.hpp"
-
 namespace weft::detail {
+
+template <bool MaySelect>
+class Claim;
+class PassedClauses;
 
 /// What a channel's handles share. All is under `lock_` but the front of the buffer: see ElementQueue.
 ///
@@ -39,6 +43,14 @@ class ChannelCore final : public Shared {
 
   /// Sends or receives, for a party that may be a clause of a select.
   Progress transfer(Party& party, bool may_wait) noexcept;
+  /// For a clause that has not enrolled: receives from the buffer, if any that were `passed` are still idle then.
+  bool receive_ahead_of(const PassedClauses* passed, Party& receiver) noexcept;
+  /// With no lock. Adds a count to `stamp`. If it is true twice with the same count, a receive would have had to wait
+  /// at any time between the calls.
+  bool is_idle(std::size_t& stamp) const noexcept {
+    // Relaxed: a caller that is ordered after the close sees it.
+    return buffer_.is_idle(stamp) && capacity_.elements() != 0 && !closed_.load(std::memory_order_relaxed);
+  }
   /// False if the party has been settled.
   bool withdraw(Party& party) noexcept;
 
@@ -56,6 +68,8 @@ class ChannelCore final : public Shared {
   void report_unheard() noexcept;
 
   SpinLock& lock() const noexcept { return lock_; }
+  /// For its windows, which a Sender and a Receiver use without a call.
+  ElementQueue& buffer() noexcept { return buffer_; }
   const ElementType& type() const noexcept { return buffer_.type(); }
 
  private:
@@ -63,11 +77,14 @@ class ChannelCore final : public Shared {
   class Section;
   using Stage = Party::Stage;
 
+  // A sender has taken the lock.
+  template <bool Sends>
+  Progress transfer_alone(Party& party, bool may_wait) noexcept;
   template <bool Sends, bool MaySelect>
   Progress step(Party& party, bool may_wait) noexcept;
 
   template <bool MaySelect>
-  Progress receive_from_buffer(Party& receiver) noexcept;
+  Progress receive_from_buffer(Party& receiver, const PassedClauses* passed = nullptr) noexcept;
   void refill_buffer(ElementQueue::Cell received) noexcept;
 
   // The other steps. Each is called with the lock, and lets it go.
@@ -87,6 +104,8 @@ class ChannelCore final : public Shared {
   static Progress settle_sender(Party& sender, Move move) noexcept;
   template <class Wake>
   Progress retry_after(Wake wake, Party& party, bool may_wait) noexcept;
+  bool is_open() const noexcept { return !closed_.load(std::memory_order_relaxed); }
+  bool mark_closed() noexcept;
   bool has_room() noexcept { return buffer_.has_fewer_than(capacity_.elements()); }
   Progress refuse(Party& party) noexcept;
   void refuse_all(Ring<Party>& parties) noexcept;
@@ -104,7 +123,7 @@ class ChannelCore final : public Shared {
   std::exception_ptr unheard_;
 
   alignas(kCacheLine) mutable SpinLock lock_;
-  bool closed_ = false;
+  std::atomic<bool> closed_{false};
   bool cut_short_ = false;
   bool closed_by_cancel_ = false;
   Ring<Party> senders_;

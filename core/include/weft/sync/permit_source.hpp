@@ -1,0 +1,125 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <weft/continuation/ring.hpp>
+#include <weft/continuation/wait.hpp>
+#include <weft/scheduler/object_pool.hpp>
+#include <weft/scheduler/race_point.hpp>
+#include <weft/scheduler/spin_lock.hpp>
+
+namespace weft::detail {
+
+class PermitSource;
+
+/// A place in the queue of a PermitSource.
+class PermitWait final : public NamedWait, public RingNode<PermitWait> {
+ public:
+  PermitWait(PermitSource& permits, std::size_t count, WaitTarget::Kind kind) noexcept
+      : NamedWait(kind, &permits), count_(count) {}
+
+  /// As Operation::start(). Throws std::logic_error if the caller would wait for a Mutex that it holds.
+  bool start(Frame& caller);
+  bool is_granted() const noexcept { return granted_; }
+
+ private:
+  friend class PermitSource;
+
+  bool withdraw() noexcept override;
+  PermitSource& source() const noexcept { return *static_cast<PermitSource*>(const_cast<void*>(target().object)); }
+
+  std::size_t count_;
+  bool granted_ = false;
+};
+
+/// The state of a Semaphore. One word has the number of free permits, and a bit that says who may change it:
+///
+///   open      anyone, with a CAS. Nobody waits, and the Semaphore exists.
+///   guarded   only the holder of `lock_`, which also guards the queue. Each holder guards the word, and opens it again
+///             if it can.
+///
+/// Permits go straight to the first waiter as soon as enough are free, so there are waiters only while too few are, and
+/// nobody overtakes them. What takes permits or guards the word is acquire; what returns them or opens it is release.
+///
+/// It lives until its Semaphore is gone and every permit is back. A waiter needs no claim of its own on it: until the
+/// waiter is withdrawn, either others hold some permits or it has been granted its own.
+class PermitSource : public Pooled {
+ public:
+  explicit PermitSource(std::size_t count) noexcept : word_(count), count_(count) {}
+
+  /// False if too few are free, or the word is guarded.
+  WEFT_ALWAYS_INLINE bool take_if_open(std::size_t count) noexcept {
+    std::size_t word = word_.load(std::memory_order_relaxed);
+    while (static_cast<std::ptrdiff_t>(word) >= static_cast<std::ptrdiff_t>(count)) {
+      race_point();
+      if (word_.compare_exchange_weak(word, word - count, std::memory_order_acquire, std::memory_order_relaxed))
+          [[likely]] {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /// False if it would have to wait.
+  bool try_take(std::size_t count) noexcept { return take_if_open(count) || take_guarded(count); }
+
+  WEFT_ALWAYS_INLINE void release(std::size_t count) noexcept {
+    holder_.store(nullptr, std::memory_order_relaxed);
+    std::size_t word = word_.load(std::memory_order_relaxed);
+    while ((word & kGuarded) == 0) {
+      race_point();
+      if (word_.compare_exchange_weak(word, word + count, std::memory_order_release, std::memory_order_relaxed))
+          [[likely]] {
+        return;
+      }
+    }
+    release_guarded(count);
+  }
+
+  void disown() noexcept;
+
+  std::size_t count() const noexcept { return count_; }
+  std::size_t available() const noexcept { return word_.load(std::memory_order_acquire) & ~kGuarded; }
+
+  /// A Mutex's guard now lies at `guard`. `frame` is the one whose await made it there, or null. Anything else that an
+  /// await can initialise is the user's own allocation, and does not lie so close behind a frame.
+  void set_holder(const Frame* frame, const void* guard) noexcept {
+    const auto distance = reinterpret_cast<std::uintptr_t>(guard) - reinterpret_cast<std::uintptr_t>(frame);
+    holder_.store(distance < pool_block_size(kPoolBins - 1) ? frame : nullptr, std::memory_order_relaxed);
+    if (frame != nullptr && holding_coroutine_.load(std::memory_order_relaxed) != frame->owner) {
+      holding_coroutine_.store(frame->owner, std::memory_order_relaxed);
+    }
+  }
+  /// The coroutine of that frame, or null. It may have ended since, so it is only to be compared.
+  const Coroutine* holder() const noexcept { return holder_.load() != nullptr ? holding_coroutine_.load() : nullptr; }
+
+ private:
+  friend class PermitWait;
+
+  static constexpr std::size_t kGuarded = ~(SIZE_MAX >> 1);  // The sign bit.
+
+  bool take_or_queue(std::size_t count, PermitWait* waiter) noexcept;
+  bool take_guarded(std::size_t count) noexcept;
+  void release_guarded(std::size_t count) noexcept;
+  bool withdraw(PermitWait& waiter) noexcept;
+
+  // `free` is the number of free permits, from lock() until it is unlocked.
+  std::size_t lock() noexcept;
+  void unlock(std::size_t free) noexcept;
+  void unlock_and_grant(std::size_t free) noexcept;
+  void unlock_and_grant_more(PermitWait& first, std::size_t free) noexcept;
+  PermitWait* grant_first(std::size_t& free) noexcept;
+
+  std::atomic<std::size_t> word_;
+  // The frame that has a Mutex's guard as a local variable, if that is known. The guard clears it before the frame
+  // goes. Relaxed: a coroutine acts only on a frame of its own, and so on a write that it is ordered after.
+  std::atomic<const Frame*> holder_{nullptr};
+  std::atomic<const Coroutine*> holding_coroutine_{nullptr};  // For dumps. Stale while `holder_` is null.
+  SpinLock lock_;
+  bool owned_ = true;
+  const std::size_t count_;
+  Ring<PermitWait> waiters_;
+};
+
+}  // namespace weft::detail
