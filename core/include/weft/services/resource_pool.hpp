@@ -36,7 +36,10 @@ class Stock : public Shared {
    public:
     Hold() = default;
     Hold(Ref<Stock> stock, Permit permit) noexcept : stock_(std::move(stock)), permit_(std::move(permit)) {}
-    Hold(Hold&& other) noexcept { swap(other); }
+    Hold(Hold&& other) noexcept
+        : stock_(std::move(other.stock_)),
+          permit_(std::move(other.permit_)),
+          item_(std::exchange(other.item_, nullptr)) {}
     Hold& operator=(Hold other) noexcept { return swap(other), *this; }
     ~Hold() {
       if (item_ != nullptr) stock_->put_back(*item_);
