@@ -83,6 +83,7 @@ void SchedulerState::signal_cpu_work(std::uint64_t searchers) noexcept {
 
 void SchedulerState::signal_blocking_work() noexcept {
   race_point();
+  if (permits.census().searchers != 0) return;
   if (!blocking_signalled_.load() && !blocking_signalled_.exchange(true)) workers.wake_one(WakeReason::Blocking);
 }
 

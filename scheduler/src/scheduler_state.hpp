@@ -38,7 +38,8 @@ class SchedulerState {
 
   /// After a CPU task has been queued: wakes a worker, if a permit is free and fewer than `searchers` search.
   void signal_cpu_work(std::uint64_t searchers = 1) noexcept;
-  /// After a blocking task has been queued. One worker is woken at a time, and it wakes the next.
+  /// After a blocking task has been queued. One worker is woken at a time, and it wakes the next. None is while a
+  /// worker searches: that one takes the task, or repeats the signal as it stops.
   void signal_blocking_work() noexcept;
 
   /// The look at the queues that CpuPermits asks for: repeats the signals that dispatchers may have skipped.

@@ -173,7 +173,7 @@ Runnable* Worker::next_without_permit() noexcept {
     if ((pool_.has_cpu_tasks() || queue_.has_slot_task()) && try_acquire_permit()) return nullptr;
   }
   Runnable* const task = blocking_queue_.pop();
-  if (task == nullptr && !queue_.empty()) try_acquire_permit();
+  if (task == nullptr && (!queue_.empty() || search_patiently_)) try_acquire_permit();
   return task;
 }
 

@@ -78,6 +78,7 @@ Runnable* Worker::search(bool woken) noexcept {
     if (!pool_.cpu_queue.empty()) pool_.monitor.watch();
   }
   if (blocking) release_permit();
+  pool_.recheck_blocking();
   return task;
 }
 

@@ -29,6 +29,7 @@ mutate(blocking_wake_is_not_passed_on ${file} "if (task != nullptr) " "pool_.rec
 mutate(handoff_needs_no_permit ${file} "if (" "!try_acquire_permit()" false)
 
 set(file scheduler/src/worker_search.cpp)
+mutate(searcher_forgets_blocking_tasks ${file} "  " "pool_.recheck_blocking()" ${nothing})
 mutate(no_look_after_search ${file} "    " "pool_.recheck_cpu()" ${nothing})
 
 set(file scheduler/src/worker_idle.cpp)

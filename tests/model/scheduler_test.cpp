@@ -110,6 +110,20 @@ struct Rendezvous : PoolModel {
   std::array<Latch, 3> arrived;
 };
 
+/// The blocking task may come while the CPU task's worker is still searching, and so wake nobody.
+struct CpuWaitsForBlocking : PoolModel {
+  CpuWaitsForBlocking() : PoolModel(2) {}
+
+  void client(unsigned index) override {
+    if (index != 0) return;
+    const Task& waiting = dispatch(TaskKind::Cpu, [&] { answered.wait(); });
+    dispatch(TaskKind::Blocking, [&] { answered.open(); });
+    waiting.await();
+  }
+
+  Latch answered;
+};
+
 /// One permit, and a blocking task that waits for a CPU task: kotlinx.coroutines 3660 and 4491.
 struct BlockingWaitsForCpu : PoolModel {
   BlockingWaitsForCpu() : PoolModel(1) {}
@@ -395,6 +409,11 @@ TEST(Wake, EachWaitingTaskGetsAWorker) {
 TEST(Wake, CatchesAWakeThatIsNotPassedOn) {
   expect_caught<Rendezvous<TaskKind::Cpu>>(kSearch, "no_look_after_search", kHang);
   expect_caught<Rendezvous<TaskKind::Blocking>>(kSearch, "blocking_wake_is_not_passed_on", kHang);
+}
+
+TEST(Wake, ASearcherSeesToABlockingTask) { expect_holds<CpuWaitsForBlocking>(kSearch); }
+TEST(Wake, CatchesASearcherThatForgetsIt) {
+  expect_caught<CpuWaitsForBlocking>(kSearch, "searcher_forgets_blocking_tasks", kHang);
 }
 
 TEST(Permits, ABlockingTaskCanWaitForACpuTask) { expect_holds<BlockingWaitsForCpu>(kSearch); }
