@@ -4,11 +4,10 @@
 namespace weft {
 namespace detail {
 
-void Elements::put(Ref<const ElementBox> box) {
-  std::erase_if(boxes, [&](const auto& old) { return old->key == box->key; });
+void Elements::add(Ref<const ElementBox> box) {
   has_thread_locals = has_thread_locals || box->installs_thread_local;
   boxes.push_back(std::move(box));
-  if (boxes.back()->key == typeid(Name)) name = boxes.back().get();
+  if (name == nullptr && boxes.back()->key == typeid(Name)) name = boxes.back().get();
 }
 
 const ElementBox* Elements::find(const std::type_info& key) const noexcept {
@@ -21,15 +20,17 @@ Ref<const Elements> Elements::merge(const Elements* left, const Elements* right)
   if (right == nullptr) return Ref(left);
   auto merged = make_ref<Elements>();
   merged->group = left->group;
-  for (const Elements* side : {left, right}) {
-    for (const auto& box : side->boxes) merged->put(box);
+  merged->boxes.reserve(left->boxes.size() + right->boxes.size());
+  for (const auto& box : left->boxes) {
+    if (right->find(box->key) == nullptr) merged->add(box);
   }
+  for (const auto& box : right->boxes) merged->add(box);
   return merged;
 }
 
 ContextParts parts_with(Ref<const ElementBox> box) {
   auto elements = make_ref<Elements>();
-  elements->put(std::move(box));
+  elements->add(std::move(box));
   return {.dispatcher = {}, .elements = std::move(elements), .job = {}};
 }
 
@@ -37,7 +38,7 @@ void remove_element(ContextParts& parts, const std::type_info& key) {
   if (!parts.elements || parts.elements->find(key) == nullptr) return;
   auto rest = make_ref<Elements>();
   for (const auto& box : parts.elements->boxes) {
-    if (box->key != key) rest->put(box);
+    if (box->key != key) rest->add(box);
   }
   parts.elements = rest->boxes.empty() ? Ref<Elements>() : std::move(rest);
 }

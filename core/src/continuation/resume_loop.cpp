@@ -47,6 +47,17 @@ std::uint32_t sit_out_pause(Coroutine& coroutine) noexcept {
   return bits;
 }
 
+LoopState& with_thread(LoopState& loop) noexcept {
+  if (loop.thread == 0) [[unlikely]] {
+    loop.thread = os::id_of_this_thread();
+  }
+  return loop;
+}
+
+WEFT_ALWAYS_INLINE inline std::uintptr_t nearer_limit(std::uintptr_t limit) noexcept {
+  return std::max(limit, WEFT_STACK_ADDRESS() - kMostStack);
+}
+
 void drive(Coroutine& coroutine) noexcept { drive_resume_loop(coroutine); }
 
 }  // namespace
@@ -74,10 +85,7 @@ LoopPause::~LoopPause() {
   observers.notify_all();
 }
 
-void prepare_loop() noexcept {
-  if (loop_state.thread == 0) loop_state.thread = os::id_of_this_thread();
-  loop_state.stack_limit = std::max(loop_state.stack_limit, WEFT_STACK_ADDRESS() - kMostStack);
-}
+void prepare_loop() noexcept { with_thread(loop_state).stack_limit = nearer_limit(loop_state.stack_limit); }
 
 void change_context(Coroutine* coroutine) noexcept {
   loop_state.context = coroutine != nullptr ? coroutine->thread_context() : nullptr;
@@ -86,11 +94,12 @@ void change_context(Coroutine* coroutine) noexcept {
   if (has_own || loop_state.installed != nullptr) install_or_abort(has_own ? coroutine : nullptr);
 }
 
-NestedLoop::NestedLoop() noexcept : outer_(loop_state), installed_(loop_state.installed) {
-  loop_state = {
-      .stack_limit = outer_.stack_limit, .installed = outer_.installed, .thread = outer_.thread, .outer = &outer_};
+NestedLoop::NestedLoop() noexcept : outer_(with_thread(loop_state)), installed_(outer_.installed) {
+  loop_state = {.stack_limit = nearer_limit(outer_.stack_limit),
+                .installed = outer_.installed,
+                .thread = outer_.thread,
+                .outer = &outer_};
   if (outer_.installed != nullptr) loop_state.forget_context();
-  prepare_loop();
   ExceptionState& exceptions = ExceptionState::of_this_thread();
   caught_ = std::exchange(exceptions.caught, nullptr);
   uncaught_ = std::exchange(exceptions.uncaught, 0);
@@ -111,9 +120,7 @@ NestedLoop::~NestedLoop() {
   } catch (...) {
     fatal("the thread-locals of a running coroutine could not be installed again after it had resumed another");
   }
-  const std::uint32_t thread = loop_state.thread;
   loop_state = outer_;
-  loop_state.thread = thread;
   ExceptionState& exceptions = ExceptionState::of_this_thread();
   exceptions.caught = caught_;
   exceptions.uncaught = uncaught_;

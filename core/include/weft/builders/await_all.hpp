@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 #include <weft/builders/fork.hpp>
-#include <weft/scheduler/cache_line.hpp>
+#include <weft/scheduler/pool_allocator.hpp>
 
 namespace weft {
 
@@ -113,25 +113,6 @@ class WEFT_MUST_AWAIT AwaitAll final : public ScopeOperation<AllValues<Bs...>>, 
     }
     return std::apply([](auto&... branch) { return gather<Values>(branch.result...); }, this->branches_);
   }
-};
-
-template <class T>
-struct PoolAllocator {
-  using value_type = T;  // NOLINT(readability-identifier-naming)
-
-  PoolAllocator() = default;
-  template <class U>
-  PoolAllocator(const PoolAllocator<U>& /*other*/) noexcept {}
-
-  // Whole cache lines, which the pool then aligns as such: a fork's branches are written all the time.
-  static constexpr std::size_t bytes(std::size_t count) {
-    return ((count * sizeof(T)) + kCacheLine - 1) & ~(kCacheLine - 1);  // NOLINT(bugprone-sizeof-expression)
-  }
-
-  T* allocate(std::size_t count) { return static_cast<T*>(pool_allocate(bytes(count))); }
-  void deallocate(T* items, std::size_t count) noexcept { pool_free(static_cast<void*>(items), bytes(count)); }
-
-  friend bool operator==(PoolAllocator, PoolAllocator) = default;
 };
 
 template <class B>

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 #include <weft/continuation/ref.hpp>
+#include <weft/scheduler/pool_allocator.hpp>
 
 namespace weft::detail {
 
@@ -60,8 +61,8 @@ class TypedElementBox final : public ElementBox {
 /// A set of elements, one of each type. Immutable once shared.
 class Elements final : public Shared {
  public:
-  /// Replaces the element of the same type, if there is one.
-  void put(Ref<const ElementBox> box);
+  /// It has no element of that type yet.
+  void add(Ref<const ElementBox> box);
   const ElementBox* find(const std::type_info& key) const noexcept;
 
   template <class E>
@@ -73,7 +74,7 @@ class Elements final : public Shared {
   /// `right` wins. Either may be null, and so may the result.
   static Ref<const Elements> merge(const Elements* left, const Elements* right);
 
-  std::vector<Ref<const ElementBox>> boxes;
+  std::vector<Ref<const ElementBox>, PoolAllocator<Ref<const ElementBox>>> boxes;
   bool has_thread_locals = false;
   const ElementBox* name = nullptr;  ///< The box of its Name.
   /// What the tree that these belong to is known by. Not an element: a merge keeps the left side's.

@@ -94,7 +94,7 @@ inline void end_block(Coroutine& job) noexcept {
 }
 
 inline bool Coroutine::must_give_way() noexcept {
-  if (--loop_state.budget > 0 && loop_state.attention->load(std::memory_order_relaxed) == 0) [[likely]] {
+  if (--loop_state.budget != 0 && loop_state.attention->load(std::memory_order_relaxed) == 0) [[likely]] {
     return false;
   }
   loop_state.budget = kAwaitBudget;
@@ -126,7 +126,7 @@ inline void switch_to(Coroutine& coroutine, LoopState& loop = loop_state) noexce
   take_context_of(coroutine, loop);
 }
 
-/// Before the first run with a new LoopState: sets its thread, and its stack limit unless that is nearer.
+/// Before a worker's first run: sets the loop's thread, and its stack limit unless that is nearer.
 void prepare_loop() noexcept;
 
 /// Comes before a thread touches the frames of a coroutine that it was given to run. Returns the bits of Observed.
