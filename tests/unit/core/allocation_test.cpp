@@ -34,7 +34,8 @@ class NoAllocation : public testing::TestWithParam<bool> {
 };
 
 TEST_P(NoAllocation, IsNotForWantOfCounting) {
-  EXPECT_GE(warm_allocations([](Scope&) -> Task<> { co_await with_context(Name("n"), one()); }), 1000);
+  EXPECT_GE(warm_allocations([](Scope&) -> Task<> { co_await with_context(Name(std::string(100, 'n')), one()); }),
+            1000);
 }
 
 TEST_P(NoAllocation, ToAwaitATask) {

@@ -1,6 +1,7 @@
 #include <array>
 #include <atomic>
 #include <chrono>
+#include <functional>
 #include <optional>
 #include <sstream>
 #include <string>
@@ -122,6 +123,49 @@ TEST(AsioContext, OperationsThatAreAlwaysReadyAndComputingTakeTurns) {
   support::spin_until([&] { return changes >= 20; });
   run_blocking(scope.close(0ms));
   EXPECT_GE(changes, 20);
+}
+
+// Else a burst of handlers that each hop to IO would start one in each slice.
+TEST(AsioContext, EventsThatWereLeftWaitingAreTakenAsABatch) {
+  const Pool pool({.core_threads = 1});
+  detail::PoolContext& context = detail::PoolContext::of(pool.scheduler());
+  int handled = 0;
+  run_blocking(pool.cpu(), [&] {
+    for (int i = 0; i < 3; ++i) asio::post(context.io, [&] { ++handled; });
+    std::this_thread::sleep_for(1ms);
+    context.io.restart();
+    context.poll(/*may_sleep=*/true);
+    EXPECT_EQ(handled, 3);
+  });
+}
+
+/// Posts itself, and then calls `step`.
+struct PostedStep {
+  void operator()(auto& self) {
+    if (!std::exchange(is_posted, true)) return asio::post(std::move(self));
+    step();
+    self.complete(detail::ErrorCode());
+  }
+
+  std::function<void()> step;
+  bool is_posted = false;
+};
+
+TEST(AsioContext, AStepThatGivesWayIsNotLeftToThePoller) {
+  const Pool pool({.core_threads = 1});
+  asio::io_context& io = asio_context(pool);
+  int steps = 0;
+  const auto step = [&] { steps += detail::PoolContext::find(&pool.scheduler())->completions.is_running() ? 1 : 0; };
+  run_blocking(pool.cpu(), [&](Scope& scope) -> Task<> {
+    for (const asio::any_io_executor& home : {asio::any_io_executor(io.get_executor()), {asio::make_strand(io)}}) {
+      scope.launch([] {});
+      for (int i = 0; i < 10; ++i) {
+        UseTask<true> token;
+        co_await asio::async_compose<UseTask<true>, void(detail::ErrorCode)>(PostedStep{step}, token, home);
+      }
+    }
+  });
+  EXPECT_EQ(steps, 20);
 }
 
 TEST(AsioContext, ALongStepOnAStrandHoldsUpNoOtherSocket) {

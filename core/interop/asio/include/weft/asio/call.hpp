@@ -76,7 +76,7 @@ class AsioCall final : public IoCall {
   WEFT_ALWAYS_INLINE void start(F initiate) {
     if (pool_ != nullptr) {
       auto first = [&]() WEFT_INLINE_LAMBDA { is_anywhere() ? take_step(initiate) : send(std::move(initiate), true); };
-      return pool_->completions.run(first);
+      return pool_->completions.run(first, is_anywhere());
     }
     if (has_home_) return send(std::move(initiate), true);
     starter_.store(std::this_thread::get_id());
@@ -125,10 +125,16 @@ class AsioCall final : public IoCall {
   /// Takes the step now if this thread is at home, and else later.
   template <class F>
   WEFT_NOINLINE void send(F function, bool may_block) {
-    auto step = [self = Ref(this), held = std::move(function)]() mutable { self->take_step(held); };
     const bool is_outside_step = pool_ != nullptr && !pool_->completions.is_running();
+    if (is_anywhere() && !is_outside_step) {
+      // The poller may be the one to find it.
+      net::post(pool_->io,
+                [self = Ref(this), held = std::move(function)]() mutable { self->run(std::move(held), true); });
+      return;
+    }
+    auto step = [self = Ref(this), held = std::move(function)]() mutable { self->take_step(held); };
     if (is_anywhere()) {
-      is_outside_step ? queue_on_pool(std::move(step)) : net::post(pool_->io, std::move(step));
+      queue_on_pool(std::move(step));
     } else if (is_outside_step && !is_running_in(*home_)) {
       queue_on_pool([home = *home_, held = std::move(step)]() mutable { net::dispatch(home, std::move(held)); });
     } else if (!may_block) {
@@ -149,7 +155,9 @@ class AsioCall final : public IoCall {
   /// So the poller only finds events and delivers results, and any worker may parse or decrypt.
   template <class Step>
   void queue_on_pool(Step step) {
-    auto task = [context = pool_, held = std::move(step)]() mutable { context->completions.run(held); };
+    auto task = [context = pool_, may_defer = is_anywhere(), held = std::move(step)]() mutable {
+      context->completions.run(held, may_defer);
+    };
     try {
       CallableTask<PlainTask, decltype(task)>::submit(std::move(task), [&pool = pool_->pool](Runnable& queued) {
         pool.dispatch(queued, TaskKind::Cpu, Placement::Woken);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <exception>
 #include <memory>
@@ -43,16 +44,18 @@ class PoolContext final : public Poller {
     return executor.target_type() == typeid(Plain) && &executor.target<Plain>()->context() == &io;
   }
 
-  /// An event that is left in the context is there for any worker, and wakes none. A batch wakes one.
+  /// An event that is left in the context is there for any worker, and wakes none. A batch wakes one, so it is
+  /// for when the last event kept its worker away, as those behind it may too.
   void poll(bool may_sleep) noexcept override {
+    const bool takes_batch = !may_sleep || sharing_.is_on() || Clock::now() - left_at_ > kLongAbsence;
     try {
       if (!may_sleep) io.restart();
       if (may_sleep && io.run_one() == 0) return io.restart();
       std::uint64_t count = may_sleep ? 1 : 0;
-      const bool takes_batch = !may_sleep || sharing_.is_on();
       while (takes_batch && count < EventSharing::kFullRound && io.poll_one() != 0) ++count;
       events_ += count;
       sharing_.is_on() ? sharing_.review(mark()) : measure_rounds();
+      left_at_ = Clock::now();
     } catch (...) {
       report_to_process(nullptr, std::current_exception());
     }
@@ -67,6 +70,7 @@ class PoolContext final : public Poller {
  private:
   /// Measuring a round costs a system call.
   static constexpr std::uint64_t kEventsBetweenRounds = 64;
+  static constexpr std::chrono::microseconds kLongAbsence{250};
 
   explicit PoolContext(CoroutineScheduler& owner) : pool(owner) {
     net::use_service<NestedRun>(static_cast<net::execution_context&>(io)).ignore_stops();
@@ -90,6 +94,7 @@ class PoolContext final : public Poller {
     is_in_round_ = true;
   }
 
+  Instant left_at_;
   EventSharing sharing_;
   std::uint64_t events_ = 0;
   EventSharing::Mark round_start_;

@@ -21,12 +21,12 @@ class InlineCompletions {
  public:
   explicit InlineCompletions(net::io_context& io) : scheduler_(net::use_service<net::detail::io_context_impl>(io)) {}
 
-  /// Calls `step`, and then the handlers of the operations that ended meanwhile, unless other tasks should go first.
-  /// Reports what they throw.
+  /// Calls `step`, and then the handlers of the operations that ended meanwhile. If it `may_defer` them, and other
+  /// tasks should go first, they go to the context instead. Reports what they throw.
   template <class F>
-  WEFT_NOINLINE void run(F& step) noexcept {
+  WEFT_NOINLINE void run(F& step, bool may_defer) noexcept {
     const InlineCompletions* const outer = std::exchange(running_, this);
-    run_and_complete(step);
+    run_and_complete(step, may_defer);
     running_ = outer;
   }
 
@@ -46,14 +46,14 @@ class InlineCompletions {
   /// Then the rest wait their turn, so that a peer that never pauses cannot keep the worker.
   static constexpr long kMostInARow = 16;
 
-  WEFT_ALWAYS_INLINE void run_and_complete(auto& step) noexcept {
+  WEFT_ALWAYS_INLINE void run_and_complete(auto& step, bool may_defer) noexcept {
     net::detail::scheduler_thread_info mine;
     mine.private_outstanding_work = 0;
     long completed = 0;
     {
       const RunStack::context inside_run(&scheduler_, mine);
       report_failure_of(step);
-      const bool may_end = !mine.private_op_queue.empty() && Poller::may_end_at_once();
+      const bool may_end = !mine.private_op_queue.empty() && (!may_defer || Poller::may_end_at_once());
       for (; may_end && completed < kMostInARow && !mine.private_op_queue.empty(); ++completed) {
         auto* const operation = mine.private_op_queue.front();
         mine.private_op_queue.pop();
@@ -66,7 +66,7 @@ class InlineCompletions {
     scheduler_.post_deferred_completions(mine.private_op_queue);
   }
 #else
-  static void run_and_complete(auto& step) noexcept { report_failure_of(step); }
+  static void run_and_complete(auto& step, bool /*may_defer*/) noexcept { report_failure_of(step); }
 #endif
 
   static inline thread_local const InlineCompletions* running_ = nullptr;
