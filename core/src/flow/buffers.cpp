@@ -67,7 +67,7 @@ class BufferedNode final : public Node {
 
 /// A failure waits in the pipe behind the elements. But once the receiver may never read it, it fails the collection.
 Relay<void> feed(Pipe& pipe, const Producer& producer) {
-  Coroutine* const here = loop_state.running;
+  Coroutine* const here = &running_coroutine();
   Result<> ended = co_await attempt(coroutine_scope([&](Scope& scope) { return producer.produce(scope, pipe); }));
   const bool is_late = here->is_cancelled();
   if (pipe.close(is_late ? Result<>::cancelled() : ended) && !is_late) ended.emplace();
@@ -84,7 +84,7 @@ Relay<void> receive_beside(Scope& scope, Pipe& pipe, const Context& context, con
   if (ended.is_failure()) scope.launch(Start::Undispatched, Task<>(fail_with(ended)));
   if (!child.is_completed()) child.cancel();
   if (const std::exception_ptr unread = pipe.abandon()) {
-    Coroutine* const here = loop_state.running;
+    Coroutine* const here = &running_coroutine();
     report_suppressed(*here, unread);
   }
   co_return std::move(ended);
@@ -109,7 +109,7 @@ Relay<void> run_piped(Ref<Pipe> pipe, Context context, const Producer& producer,
 WEFT_END_COROUTINE_TEMPLATES
 
 Relay<void> drain(Pipe& pipe, RawSink sink) {
-  Coroutine* const here = loop_state.running;
+  Coroutine* const here = &running_coroutine();
   for (;;) {
     if (!pipe.has_element() && !pipe.poll_patiently()) {
       Result<> received = co_await attempt(pipe.receive());
@@ -127,8 +127,10 @@ Ref<const Producer> forwarding(NodeRef up) {
   return make_producer([own = std::move(up)](Scope& /*scope*/, Port& port) { return own->run(port.sink()); });
 }
 
-Relay<void> collect_as_child(Permit /*permit*/, Scope& scope, NodeRef flow, RawSink sink) {
-  Result<> ended = co_await attempt(flow->run(sink));
+Relay<void> collect_as_child(Permit permit, Scope& scope, NodeRef flow, RawSink sink) {
+  const Permit held = std::move(permit);  // Compilers destroy parameters in different orders.
+  const NodeRef own = std::move(flow);
+  Result<> ended = co_await attempt(own->run(sink));
   end_child(scope, ended);
   co_return std::move(ended);
 }

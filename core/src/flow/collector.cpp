@@ -42,7 +42,7 @@ void Emitter::check(Coroutine& coroutine) const {
 Task<> Emitter::emit_all(NodeRef flow) { return emit_each(std::move(flow)); }
 
 Relay<void> Emitter::emit_each(NodeRef flow) {
-  Coroutine* const here = loop_state.running;
+  Coroutine* const here = &running_coroutine();
   check(*here);
   Watch watch(next_);
   Result<> ended = co_await attempt(flow->run(RawSink::to(watch)));

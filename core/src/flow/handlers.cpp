@@ -48,7 +48,7 @@ Relay<void> run_on_completion(Node& up, const Handler& handler, RawSink sink) {
 }
 
 Relay<void> run_recovering(Node& up, const Handler& handler, RawSink sink) {
-  Coroutine* const here = loop_state.running;
+  Coroutine* const here = &running_coroutine();
   Watch watch(sink);
   for (std::size_t tries = 0;; ++tries) {
     Result<> ended = co_await attempt(start_collection(up, RawSink::to(watch)));

@@ -218,7 +218,7 @@ class HotCore final : public HotNode {
   };
 
   Relay<void> subscribe(RawSink sink) {
-    Coroutine* const here = loop_state.running;
+    Coroutine* const here = &running_coroutine();
     Subscriber subscriber(*this);
     std::optional<Parcel> last;  // Of a state.
     auto copying = [&](Word word) { return element_.push_copy(sink, word); };

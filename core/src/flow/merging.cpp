@@ -44,20 +44,22 @@ Task<> produce_unordered(Scope& scope, Port& port, NodeRef inners, std::size_t l
 }
 
 /// As collect_as_child(), but holds back the one element of `inner`, or how it ended, until `previous` has ended.
-Relay<void> run_in_turn(Permit /*permit*/, Scope& scope, NodeRef inner, Job previous, Packer packer, Port& port) {
+Relay<void> run_in_turn(Permit permit, Scope& scope, NodeRef inner, Job previous, Packer packer, Port& port) {
+  const Permit held = std::move(permit);
+  const NodeRef own = std::move(inner);
   Parcel result;
   auto keep = [&](Word word) {
     result = packer(word);
     return Step::done();
   };
-  Result<> ended = co_await attempt(inner->run(RawSink::to(keep)));
+  Result<> ended = co_await attempt(own->run(RawSink::to(keep)));
   if (previous && !previous.is_completed()) {
     const Result<> waited = co_await attempt(previous.join());
     if (ended.ok()) ended = waited;
   }
   if (ended.ok()) {
     const auto put = [&](Parcel&& parcel) { return port.put(std::move(parcel)); };
-    const Step step = emit_to(*loop_state.running, put, std::move(result));
+    const Step step = emit_to(running_coroutine(), put, std::move(result));
     if (!step.is_done()) ended = co_await step;
   }
   end_child(scope, ended);

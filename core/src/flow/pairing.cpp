@@ -24,7 +24,7 @@ class Cutoff {
     }));
     if (!downstream_.downstream().ok() || !pipe_.is_closed()) co_return std::move(ended);
     Result<> other = pipe_.take_outcome();
-    if (other.is_failure() && ended.is_failure()) report_suppressed(*loop_state.running, ended.failure());
+    if (other.is_failure() && ended.is_failure()) report_suppressed(running_coroutine(), ended.failure());
     const bool is_cut_off = ended.is_cancelled() && outer_.is_active();  // Else the whole collection is cancelled.
     co_return other.is_failure() || is_cut_off ? std::move(other) : std::move(ended);
   }

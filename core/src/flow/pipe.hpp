@@ -18,8 +18,9 @@ namespace weft::flows::detail {
 ///   open ──close──▶ closed         no new sends; what is buffered, and what waiting senders hold, is still received
 ///   either ──abandon──▶ abandoned  the receiver has gone, and senders are stopped
 ///
-/// Elements go from a waiting sender, through `queue_`, to `batch_`. The lock guards everything but `batch_`, which is
-/// the receiver's own except while it waits: then `queue_` is empty, and senders add to the batch directly.
+/// Elements go from a waiting sender, through `queue_`, to `batch_`. The lock guards everything but the hints and
+/// `batch_`, which is the receiver's own except while it waits: then `queue_` is empty, and senders add to the batch
+/// directly.
 ///
 /// What the receiver has read ahead still takes up room, as `read_ahead_`, until it next takes the lock. It does so
 /// before it suspends, so the capacity is exact whenever time can pass.

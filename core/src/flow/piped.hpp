@@ -32,7 +32,7 @@ NodeRef piped(Ref<const Producer> producer, Capacity capacity, Packer packer, Re
 /// From a child of `scope` that has collected a flow. If that ended as cancelled by itself, it cancels the scope: it
 /// would end a collection with no buffer too.
 inline void end_child(Scope& scope, const Outcome& ended) {
-  if (ended.is_cancelled() && !loop_state.running->is_cancelled()) scope.cancel();
+  if (ended.is_cancelled() && !running_coroutine().is_cancelled()) scope.cancel();
 }
 
 /// Such a child. It holds `permit`, which may be empty, until the flow is gone.

@@ -38,7 +38,7 @@ Relay<bool> receive_within(Pipe& pipe, std::size_t wanted, Duration limit) {
 }
 
 Relay<void> emit_word(RawSink sink, Word word) {
-  Coroutine* const here = loop_state.running;
+  Coroutine* const here = &running_coroutine();
   const Step step = emit_to(*here, sink, word);
   co_return co_await step;
 }

@@ -79,9 +79,9 @@ class Team final : public Shared {
   bool is_hungry() const noexcept {
     return spinning_.load(std::memory_order_relaxed) > waiting_pieces_.load(std::memory_order_relaxed);
   }
-  /// From a span's owner: hands each of those the back half, while `worth` items are left. That costs the owner one
-  /// cache miss, where a theft holds it up for several. And a loop that is repeated is split alike, so its data stay in
-  /// the same cores' caches.
+  /// From a span's owner: hands each of those its back half or more, while `worth` items are left. That costs the owner
+  /// one cache miss, where a theft holds it up for several. And a loop that is repeated is split alike, so its data
+  /// stay in the same cores' caches.
   void feed(Lane& lane, Span& span, std::size_t worth, std::size_t most_kept) noexcept;
   /// One that was handed over, of `within` or a loop inside it. With null, of any.
   Piece take_handed_over(const Loop* within) noexcept;

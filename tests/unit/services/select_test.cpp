@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <array>
 #include <ranges>
+#include <span>
+#include <stdexcept>
 
 #include "support.hpp"
 
@@ -17,6 +19,16 @@ auto on_element(const std::vector<Channel<int>>& channels, std::size_t index) {
 auto on_any(const std::vector<Channel<int>>& channels) {
   return std::views::iota(std::size_t{0}, channels.size()) |
          std::views::transform([&channels](std::size_t index) { return on_element(channels, index); });
+}
+
+TEST(SelectOverARange, RefusesClausesThatAnotherSelectHasUsed) {
+  const Channel<int> channel{2};
+  ASSERT_EQ(channel.try_send(1), SendStatus::Sent);
+  ASSERT_EQ(channel.try_send(2), SendStatus::Sent);
+  std::array clauses{on_receive(channel, [](std::optional<int> number) { return number; })};
+  EXPECT_EQ(run_blocking(select(std::span(clauses))), 1);
+  EXPECT_THROW(static_cast<void>(select(std::span(clauses))), std::logic_error);
+  EXPECT_EQ(channel.try_receive().value, 2);
 }
 
 TEST(SelectRange, TakesFromOneChannelAndMixesWithOtherClauses) {

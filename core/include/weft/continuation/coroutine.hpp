@@ -80,7 +80,7 @@ class Coroutine : public DispatchedTask, public Pooled, public ContextParts::Job
   virtual bool yield() noexcept = 0;
   /// From the coroutine itself, after an await that did not suspend: whether it has used up its budget, and should
   /// yield.
-  static bool must_give_way() noexcept;
+  WEFT_READS_THREAD_LOCAL static bool must_give_way() noexcept;
 
   /// weft cannot run it as it should: cancels it, with this failure if there is one. Only for whoever keeps it from
   /// completing meanwhile.

@@ -15,7 +15,8 @@ namespace detail {
 /// The base of everything that weft's functions return to be awaited. It is movable until started, and has
 ///
 ///   bool start(Frame& caller)   true if the caller has suspended, or has said what to continue with; may throw
-///   Result<T> finish()          when the caller goes on; may return an rvalue reference instead
+///   Result<T> finish()          when the caller goes on; may instead refer to the operation, as an rvalue reference or
+///                               a stand-in with the same value()
 ///
 /// so an error stays a value until it reaches the user's frame. start() may run other frames, and once it has returned
 /// true the operation may be gone.

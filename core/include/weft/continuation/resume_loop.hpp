@@ -93,6 +93,9 @@ inline void end_block(Coroutine& job) noexcept {
   job.end();
 }
 
+/// From a frame: its owner.
+WEFT_READS_THREAD_LOCAL inline Coroutine& running_coroutine() noexcept { return *loop_state.running; }
+
 inline bool Coroutine::must_give_way() noexcept {
   if (--loop_state.budget != 0 && loop_state.attention->load(std::memory_order_relaxed) == 0) [[likely]] {
     return false;

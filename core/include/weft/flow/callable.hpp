@@ -62,7 +62,7 @@ template <class T, class Next, class Ask, class Use>
 Step consult_in_frame(T value, Next& next, Ask ask, Use use) {
   auto answer = co_await attempt(ask(value));
   if (!answer.ok()) co_return Result<>::from_error(answer);
-  Coroutine* const here = loop_state.running;
+  Coroutine* const here = &running_coroutine();
   auto checked = [here, &next]<class U>(U&& out) { return emit_to(*here, next, std::forward<U>(out)); };
   const Step step = use(checked, value, answer_in(answer));
   co_return co_await step;

@@ -89,7 +89,7 @@ class detail::Awaiter<flows::detail::Emit<T>> {
       : emitter_(emit.emitter_), word(flows::detail::to_word(emit.value_)) {}
 
   WEFT_ALWAYS_INLINE bool await_ready() {
-    return std::construct_at(&step, emitter_.emit(*loop_state.running, word))->is_done();
+    return std::construct_at(&step, emitter_.emit(running_coroutine(), word))->is_done();
   }
 
   template <class Promise>
@@ -203,7 +203,7 @@ WEFT_BEGIN_COROUTINE_TEMPLATES
 /// Runs a user's block, which may emit Ts into `sink`.
 template <class T, class F, class... Args, class R = typename Settled<Handled<T, F, Args...>>::type>
 Relay<R> run_block(RawSink sink, const F& block, Args... args) {
-  Coroutine* const here = loop_state.running;
+  Coroutine* const here = &running_coroutine();
   auto out = Inside::make<FlowCollector<T>>(sink, *here);
   if constexpr (Awaitable<Handled<T, F, Args...>>) {
     Result<R> result = co_await attempt(call_handler(block, out, args...));

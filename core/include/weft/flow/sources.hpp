@@ -26,7 +26,7 @@ WEFT_BEGIN_COROUTINE_TEMPLATES
 /// `R` is a const reference, or a copy of a view that changes as it is read.
 template <class T, class R, class Sink>
 Relay<void> emit_range(R range, Sink sink) {
-  Coroutine* const here = loop_state.running;
+  Coroutine* const here = &running_coroutine();
   const auto end = std::ranges::end(range);
   for (auto next = std::ranges::begin(range); next != end; ++next) {
     const Step step = emit_to(*here, sink, T(*next));

@@ -45,7 +45,7 @@ struct Progress {
 
 template <class Up, class Push, class Sink>
 Relay<void> run_stopping(const Up& up, const Push& push, Sink sink) {
-  Coroutine* const here = loop_state.running;
+  Coroutine* const here = &running_coroutine();
   Progress progress;
   auto each = [&](Element<Up>&& value) { return push(progress, sink, value); };
   Result<> ended = co_await attempt(Inside::run(up, std::move(each)));
@@ -55,7 +55,7 @@ Relay<void> run_stopping(const Up& up, const Push& push, Sink sink) {
 
 template <class Up, class Sum, class F, class Sink>
 Relay<void> run_scan(const Up& up, Sum sum, const F& function, Sink sink) {
-  Coroutine* const here = loop_state.running;
+  Coroutine* const here = &running_coroutine();
   const Step first = emit_to(*here, sink, Sum(sum));
   Result<> emitted = co_await first;
   if (!emitted.ok()) co_return std::move(emitted);
@@ -72,7 +72,7 @@ Relay<void> run_scan(const Up& up, Sum sum, const F& function, Sink sink) {
 
 template <class Up, class Sink>
 Relay<void> run_chunked(const Up& up, std::size_t size, Sink sink) {
-  Coroutine* const here = loop_state.running;
+  Coroutine* const here = &running_coroutine();
   std::vector<Element<Up>> chunk;
   auto each = [&](Element<Up>&& value) {
     chunk.push_back(std::move(value));

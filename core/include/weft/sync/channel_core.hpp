@@ -14,7 +14,8 @@ template <bool MaySelect>
 class Claim;
 class PassedClauses;
 
-/// What a channel's handles share. All is under `lock_` but the front of the buffer: see ElementQueue.
+/// What a channel's handles share. All is under `lock_` but the front of the buffer, for which see ElementQueue, and
+/// what is_idle() reads.
 ///
 ///   open ──close──▶ closed       no new sends; the buffer and the waiting senders can still be received
 ///   either ──cancel──▶ cut short   closed, with nothing buffered and nothing more to receive; but one that was

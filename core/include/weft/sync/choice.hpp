@@ -21,6 +21,7 @@ class Clause : public Contender {
   Choice& choice() const noexcept;
 
   bool enabled = true;
+  bool is_spent = false;  ///< It is in a range that a select has moved from.
 
  protected:
   enum class Sort : std::uint8_t {

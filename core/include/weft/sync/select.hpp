@@ -189,7 +189,11 @@ decltype(auto) hold_cases(C& given) {
       cases.swap(given);
     } else {
       if constexpr (std::ranges::sized_range<C>) cases.reserve(std::ranges::size(given));
-      for (auto&& each : given) cases.push_back(std::move(each));
+      for (auto&& each : given) {
+        if (each.is_spent) throw_empty("clause");
+        cases.push_back(std::move(each));
+        each.is_spent = true;  // NOLINT(bugprone-use-after-move)
+      }
     }
     return cases;
   }

@@ -175,7 +175,7 @@ class WEFT_MUST_AWAIT Transfer final : public Operation<typename Side::Value> {
 
   Side side_;
   union {
-    TransferWait<Side> wait_;  // It exists if the side has no value once it has started.
+    TransferWait<Side> wait_;  // Made only if the side has no value at once, so take() looks for a value first.
   };
 };
 

@@ -69,6 +69,14 @@
 #define WEFT_INLINE_AWAIT_SUSPEND WEFT_ALWAYS_INLINE
 #endif
 
+// On a function that a coroutine's body calls, and that reads a thread-local. Before version 19, Clang may move the
+// address out of a loop that suspends.
+#if defined(__clang__) && __clang_major__ < 19
+#define WEFT_READS_THREAD_LOCAL WEFT_NOINLINE
+#else
+#define WEFT_READS_THREAD_LOCAL
+#endif
+
 // A frame's size, as a multiple of its alignment. GCC's is that already. Clang gives the alignment only to code in the
 // coroutine itself, so a function that asks must be inlined there, and no instrumentation may keep a copy of it.
 #if defined(__clang__)
