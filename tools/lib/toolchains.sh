@@ -44,7 +44,14 @@ prepare_windows() {
   need_platform_packages wine wine64
   PATH=$PATH:$(conda_environment mingw-14 gxx_win-64=14)/bin
   export WINEPREFIX=$PWD/build/wine WINEDEBUG=-all WINEDLLOVERRIDES='mscoree=;mshtml='
-  [[ -d $WINEPREFIX ]] || wineboot --init >&2
+  # Debian's server stops whenever no program runs, and drops one that starts just then. So this one stays, and its
+  # services start here, where they hold no test's output open.
+  mkdir -p "$WINEPREFIX"
+  wineserver --kill || true
+  wineserver --wait
+  wineserver --persistent >"$WINEPREFIX/log" 2>&1
+  trap 'wineserver --kill' EXIT
+  wineboot >>"$WINEPREFIX/log" 2>&1 || die "Wine did not start: see $WINEPREFIX/log"
 }
 
 # Installs what the preset needs, and configures it.
