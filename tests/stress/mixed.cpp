@@ -255,7 +255,7 @@ void start_chores(Scope& scope, Spot spot) {
 
 void run_mixed(Round& round, Random random) {
   if (random.one_in(2)) round.allow_blocking_bridges();
-  thin_pauses();  // Else it takes seconds to cancel the trees, which grow meanwhile.
+  thin_pauses();  // Else it takes seconds to cancel the trees.
   Node root(nullptr);
   Spot spot{.round = &round, .place = nullptr, .node = &root, .random = random, .depth = 0, .hurried = true};
   weft::run_blocking([&](Scope& scope) -> Task<> {

@@ -42,9 +42,8 @@ inline Fork::BranchJob* Fork::BranchJob::of(JobCore& job) noexcept {
   return job.is(kScoped) && job.is(kConcurrent) ? static_cast<BranchJob*>(&job) : nullptr;
 }
 
-WEFT_ALWAYS_INLINE inline Fork::BranchJob* Fork::start_with(BranchJob& job, Frame& caller, std::size_t count,
+WEFT_ALWAYS_INLINE inline Fork::BranchJob* Fork::start_with(BranchJob& job, std::size_t count,
                                                             LocalWorker& worker) noexcept {
-  bind(caller);
   pending_ = job.fork_width_ = count;
   if (count > 1) queue_rest(job, first_slot_, count, worker);
   return &job;
@@ -59,12 +58,13 @@ Fork::BranchJob* Fork::start_branches(Frame& caller, std::size_t count, const Lo
       [[unlikely]] {
     return start_with_new_job(caller, count);
   }
+  bind(caller);
   job->call_ = this;
   job->index = 0;
   job->blocks_ = 1;
   job->set_site(caller.await_site);
   job->set_queued(Coroutine::Queued::No);
-  return start_with(*job, caller, count, *loop.worker);
+  return start_with(*job, count, *loop.worker);
 }
 
 // A dump needs the fence to tell whether a job is cached: see try_stay_cached().
@@ -80,7 +80,7 @@ WEFT_NOINLINE Fork::BranchJob* Fork::start_with_new_job(Frame& caller, std::size
     if (job->cache_depth_ != 0) owner->cached_ = job;
   }
   job->link_to(parent, nullptr);
-  return start_with(*job, caller, count, *worker);
+  return start_with(*job, count, *worker);
 }
 
 // A worker runs the newest of its tasks first. The caller counts as one more block, until it has started them all.
@@ -145,7 +145,7 @@ WEFT_ALWAYS_INLINE inline bool Fork::BranchJob::may_go_on(const LoopState& loop)
 }
 
 bool Fork::BranchJob::try_take_from_rest(const LoopState& loop) noexcept {
-  if (!may_go_on(loop) || (current_observers() & (Pausing | Probing)) != 0) return false;
+  if (!may_go_on(loop) || (current_observers() & (Pausing | Probing | AnySpreading)) != 0) return false;
   return loop.worker->take_back(*rest_, [this] {
     auto& rest = static_cast<Rest&>(*rest_);
     ++blocks_;

@@ -72,6 +72,7 @@ WEFT_THREAD_LOCAL LoopState loop_state;
 void drive_observed(Coroutine& coroutine, std::uint32_t bits) noexcept {
   while ((bits & Pausing) != 0) bits = sit_out_pause(coroutine);
   if ((bits & Exiting) != 0 && exit_gate->hold(coroutine, nullptr)) return;
+  if ((bits & AnySpreading) != 0 && loop_state.worker != nullptr) coroutine.let_cancellation_catch_up();
   registered_observer != nullptr ? observer().run(coroutine, bits, drive) : drive(coroutine);
 }
 

@@ -1,7 +1,9 @@
 // How cancellation goes down the tree, and a failure up.
 #include <algorithm>
+#include <chrono>
 #include <new>
 #include <optional>
+#include <thread>
 #include <vector>
 #include <weft/job/scope_call.hpp>
 #include <weft/scheduler/prefetch.hpp>
@@ -17,13 +19,23 @@ namespace {
 /// On a pool, the subtrees that a depth-first walk has not reached keep growing, and get the workers of those that it
 /// has. A walk that is slower than they are would visit the whole of a computation. Level by level, it visits only what
 /// is alive at one time in each. Off the pool the walk stays depth first, which is Kotlin's order.
+///
+/// Those subtrees also compete with the walk for the cores, and for its locks. So they are slowed until it has ended.
 class Backlog {
  public:
+  Backlog() = default;
+  Backlog(const Backlog&) = delete;
+  Backlog& operator=(const Backlog&) = delete;
+  ~Backlog() {
+    if (!jobs_.empty()) observers.fetch_sub(Spreading);
+  }
+
   /// False if the walk is to go down into the job now.
   bool try_add(JobCore& job) noexcept {
     if (++descents_ <= kLongWalk || job.is(JobCore::kCohort) || !is_on_pool(job)) return false;
     try {
       jobs_.push_back(&job);
+      if (jobs_.size() == 1) observers.fetch_add(Spreading);
       return true;
     } catch (const std::bad_alloc&) {
       return false;
@@ -124,6 +136,11 @@ bool JobCore::is_being_cancelled() const noexcept {
   const JobCore* job = this;
   while (!job->is(kCancelling | kDoomed) && !job->is(kShielded | kRoot)) job = job->parent_;
   return job->is(kCancelling | kDoomed);
+}
+
+// Not until it comes: the walk may be in a handler that waits for this job.
+void JobCore::let_cancellation_catch_up() noexcept {
+  if (!is_cancelled() && is_being_cancelled()) std::this_thread::sleep_for(std::chrono::microseconds(200));
 }
 
 std::exception_ptr awaited_cancellation(const Coroutine& waiter) noexcept {

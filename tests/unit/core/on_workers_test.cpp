@@ -1,5 +1,9 @@
 // What must stay true when a worker goes straight from one job to the next, and when threads share a failure.
+#include <atomic>
+#include <cstdint>
+#include <functional>
 #include <memory>
+#include <thread>
 
 #include "harness.hpp"
 
@@ -56,6 +60,41 @@ TEST(CalledChild, ThatBlocksDoesNotHoldUpItsCancelledParent) {
     EXPECT_THROW(run_blocking(pool.cpu(), parent), Cancelled);
     EXPECT_EQ(catches, 1);
   }
+}
+
+// A handler holds the cancellation up, deep in the tree and just before it reaches a coroutine that keeps yielding.
+TEST(LongCancellation, SlowsWhatItHasYetToReach) {
+  Pool pool{{.core_threads = 1}};
+  std::atomic<std::int64_t> turns{0};
+  std::int64_t turns_meanwhile = 0;
+  std::int64_t pauses_meanwhile = 0;
+  Latch ready(2);
+  const auto hold_up = [&] {
+    const Instant start = Clock::now();
+    const std::int64_t before = turns;
+    spin_until([&] { return turns >= before + 10; });
+    std::this_thread::sleep_for(5ms);
+    turns_meanwhile = turns - before;
+    pauses_meanwhile = (Clock::now() - start) / 200us;
+  };
+  CancellableContinuation<> kept;
+  const std::function<void(Scope&, int)> grow = [&](Scope& scope, int depth) {
+    if (depth != 0) return static_cast<void>(scope.launch([&, depth](Scope& own) { grow(own, depth - 1); }));
+    scope.launch([&]() -> Task<> {
+      co_await suspend_cancellable([&](const CancellableContinuation<>& continuation) {
+        (kept = continuation).on_cancellation(hold_up);
+        ready.count_down();
+      });
+    });
+    scope.launch([&]() -> Task<> {
+      for (ready.count_down();; ++turns) co_await yield();
+    });
+  };
+  const Job top = global_scope().launch(pool.cpu(), [&](Scope& scope) { grow(scope, 300); });
+  ready.wait();
+  top.cancel();
+  run_blocking(top.join());
+  EXPECT_LE(turns_meanwhile, pauses_meanwhile + 3);
 }
 
 TEST_F(OneWorker, AChildSeesThatTheSiblingBeforeItHasCompletedAndDroppedItsValue) {

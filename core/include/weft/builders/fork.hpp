@@ -94,7 +94,7 @@ class Fork : public ScopeCall {
   // These return the job that is to run branch zero, or null if they have dispatched it.
   BranchJob* start_branches(Frame& caller, std::size_t count, const LoopState& loop);
   BranchJob* start_with_new_job(Frame& caller, std::size_t count);
-  BranchJob* start_with(BranchJob& job, Frame& caller, std::size_t count, LocalWorker& worker) noexcept;
+  BranchJob* start_with(BranchJob& job, std::size_t count, LocalWorker& worker) noexcept;
 
   BranchJob* try_add_branch(std::size_t index, StateBits state) noexcept;
   void queue_rest(BranchJob& job, RestSlot& slot, std::size_t end, LocalWorker& worker) noexcept;

@@ -86,6 +86,9 @@ class Coroutine : public DispatchedTask, public Pooled, public ContextParts::Job
   /// completing meanwhile.
   virtual void abort(const std::exception_ptr& failure) noexcept = 0;
 
+  /// From a worker that has taken it up: waits a moment if a cancellation is on its way to it.
+  virtual void let_cancellation_catch_up() noexcept = 0;
+
   /// Other threads are about to use it: spares them the revocation of its bias. With no lock held.
   void share() const noexcept {
     if (bias_.load(std::memory_order_acquire) != nullptr) end_bias();  // Pairs with Runnable::unbias().

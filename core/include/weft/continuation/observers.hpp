@@ -20,7 +20,9 @@ enum Observed : std::uint32_t {
   Probing = 1U << 1,     ///< Probes are installed.
   Simulating = 1U << 2,  ///< A test runs in virtual time, and counts the jobs that other threads are completing.
   Exiting = 1U << 3,     ///< exit() has begun, and `exit_gate` is set.
-  Labelling = 1U << 8,   ///< From here up, a count of the pools that report long tasks, and so want to know what runs.
+  Spreading = 1U << 4,   ///< From here up, a count of the cancellations that are walking a large tree.
+  Labelling = 1U << 16,  ///< From here up, a count of the pools that report long tasks, and so want to know what runs.
+  AnySpreading = Labelling - Spreading,
 };
 
 /// Bits of Observed. Spelt so that the model checker, which has no observer, does not explore its loads.

@@ -101,6 +101,7 @@ class JobCore : public DispatchedContinuation, public RingNode<JobCore> {
   void cancel(const std::exception_ptr& failure = nullptr, StateBits reason = {}) noexcept;
   void cancel_children();
   void abort(const std::exception_ptr& failure) noexcept final { cancel(failure); }
+  void let_cancellation_catch_up() noexcept final;
 
   /// The children that have not completed, but for those of the kinds `left_out`.
   std::vector<Ref<JobCore>> children(KindBits left_out = {}) const;
