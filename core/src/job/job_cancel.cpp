@@ -138,9 +138,14 @@ bool JobCore::is_being_cancelled() const noexcept {
   return job->is(kCancelling | kDoomed);
 }
 
-// Not until it comes: the walk may be in a handler that waits for this job.
+// Not until it comes: the walk may be in a handler that waits for this job. The more workers share a core, the longer
+// each must pause to leave it to the walk.
 void JobCore::let_cancellation_catch_up() noexcept {
-  if (!is_cancelled() && is_being_cancelled()) std::this_thread::sleep_for(std::chrono::microseconds(200));
+  const CoroutineScheduler* const pool = dispatcher().cpu_pool();
+  if (pool == nullptr || is_cancelled() || !is_being_cancelled()) return;
+  static const std::size_t cores = std::max(std::thread::hardware_concurrency(), 1U);
+  const std::size_t workers_for_each = (pool->options().core_threads + cores - 1) / cores;
+  std::this_thread::sleep_for(std::chrono::microseconds(200) * workers_for_each);
 }
 
 std::exception_ptr awaited_cancellation(const Coroutine& waiter) noexcept {
