@@ -13,6 +13,8 @@ namespace weft::detail {
 // cancellation lets it go on while the child blocks.
 bool JobWait::wait(Frame& caller) noexcept {
   bind(caller);
+  // Once it has suspended, the caller may go on elsewhere and destroy this.
+  const Coroutine& parent = waiter();
   JobCore& job = *job_;
   if (job.is(JobCore::kUnstarted)) [[unlikely]] {
     job.start();
@@ -42,7 +44,6 @@ bool JobWait::wait(Frame& caller) noexcept {
     job.schedule(Placement::Awaited);
     return is_suspended;
   }
-  const Coroutine& parent = waiter();
   switch_to(job);
   if (!try_finish_block(job.enter())) return true;
   end_block(job);
