@@ -42,6 +42,7 @@ Task<> settled_by_hand(Spot spot) {
   }
   co_await deferred.join();
   const weft::Result<int> result = co_await weft::attempt(deferred);
+  if (result.is_cancelled()) co_await weft::ensure_active();  // A ready await may give way, and see a cancellation.
   require(result.ok() != deferred.is_cancelled(), "an awaiter did not get a CompletableDeferred's outcome");
   if (result.ok()) check_value(result.value());
 }
