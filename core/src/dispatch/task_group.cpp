@@ -11,13 +11,13 @@ namespace weft::detail {
 
 class TaskGroup::Shard final : public Shared {
  public:
-  std::mutex mutex;
+  SpinLock lock;
   Ring<Ticket> tickets;
   Ring<Ticket> passed_over;  // Seen by this group's blocked thread. One that blocks for its parent may need them.
 };
 
 /// It is listed only once its dispatcher has accepted it. Else the blocked thread could run the coroutine, and destroy
-/// the owner of the dispatcher's queue, before the ticket arrived there. Its shard's mutex guards it.
+/// the owner of the dispatcher's queue, before the ticket arrived there. Its shard's lock guards it.
 class TaskGroup::Ticket final : public DispatchedTask, public RingNode<Ticket>, public Pooled {
  public:
   Ticket(Shard& list, DispatchedContinuation& resumed, const DispatcherCore* target) noexcept
@@ -32,7 +32,7 @@ class TaskGroup::Ticket final : public DispatchedTask, public RingNode<Ticket>, 
   }
 
   Context context() const override {
-    const std::lock_guard lock(shard->mutex);
+    const std::lock_guard lock(shard->lock);
     return is_redeemed ? Context() : coroutine.context();
   }
 
@@ -43,7 +43,7 @@ class TaskGroup::Ticket final : public DispatchedTask, public RingNode<Ticket>, 
   }
 
   /// For the sender, the queue and each later holder: the last frees the ticket.
-  void let_go(std::unique_lock<std::mutex>& lock) noexcept {
+  void let_go(std::unique_lock<SpinLock>& lock) noexcept {
     const bool is_last = --holders == 0;
     lock.unlock();
     if (is_last) delete this;
@@ -59,7 +59,7 @@ class TaskGroup::Ticket final : public DispatchedTask, public RingNode<Ticket>, 
 
  private:
   DispatchedContinuation* leave_queue() noexcept {
-    std::unique_lock lock(shard->mutex);
+    std::unique_lock lock(shard->lock);
     if (is_linked()) (is_passed_over ? shard->passed_over : shard->tickets).remove(*this);
     DispatchedContinuation* const redeemed = std::exchange(is_redeemed, true) ? nullptr : &coroutine;
     let_go(lock);
@@ -73,7 +73,7 @@ TaskGroup::~TaskGroup() {
     parent_->nested_.remove(*this);
   }
   for (Ticket* ticket : referred_) {
-    std::unique_lock lock(ticket->shard->mutex);
+    std::unique_lock lock(ticket->shard->lock);
     ticket->let_go(lock);
   }
   for (const std::atomic<Shard*>& shard : shards_) Ref<Shard>::adopt(shard.load());
@@ -130,7 +130,7 @@ void TaskGroup::dispatch(DispatchedContinuation& coroutine, DispatcherCore* disp
     InlineQueue::run(*made);
   }
   Ticket& ticket = *made.release();
-  std::unique_lock lock(ticket.shard->mutex);
+  std::unique_lock lock(ticket.shard->lock);
   if (ticket.is_redeemed) return ticket.let_go(lock);
   ticket.shard->tickets.push_back(ticket);
   for (TaskGroup* around = parent_.get(); around != nullptr; around = around->parent_.get()) {
@@ -164,7 +164,7 @@ void TaskGroup::refer_all_nested(TaskGroup& group) noexcept {
     for (const std::atomic<Shard*>& place : inner->shards_) {
       Shard* const shard = place.load();
       if (shard == nullptr) continue;
-      const std::lock_guard lock(shard->mutex);
+      const std::lock_guard lock(shard->lock);
       for (const Ring<Ticket>* list : {&shard->passed_over, &shard->tickets}) {
         for (Ticket* ticket = list->front(); ticket != nullptr; ticket = list->after(*ticket)) refer_nested(*ticket);
       }
@@ -174,8 +174,7 @@ void TaskGroup::refer_all_nested(TaskGroup& group) noexcept {
 }
 
 // The caller is a holder of the ticket, and has locked it. This gives up both.
-bool TaskGroup::run_or_refer(Ticket& ticket, std::unique_lock<std::mutex>& lock, bool eager,
-                             TaskGroup* outer) noexcept {
+bool TaskGroup::run_or_refer(Ticket& ticket, std::unique_lock<SpinLock>& lock, bool eager, TaskGroup* outer) noexcept {
   const bool is_open = !ticket.is_redeemed;
   if (is_open && ticket.needs_this_thread(eager)) {
     ticket.is_redeemed = true;
@@ -202,7 +201,7 @@ void TaskGroup::look_again() noexcept {
   for (const std::atomic<Shard*>& place : shards_) {
     Shard* const shard = place.load();
     if (shard == nullptr) continue;
-    const std::lock_guard lock(shard->mutex);
+    const std::lock_guard lock(shard->lock);
     while (Ticket* ticket = shard->passed_over.pop_front()) {
       ticket->is_passed_over = false;
       shard->tickets.push_back(*ticket);
@@ -214,7 +213,7 @@ void TaskGroup::look_again() noexcept {
 bool TaskGroup::run_one(bool eager, TaskGroup* outer) noexcept {
   for (const std::atomic<Shard*>& place : shards_) {
     for (Shard* const shard = place.load(); shard != nullptr;) {
-      std::unique_lock lock(shard->mutex);
+      std::unique_lock lock(shard->lock);
       Ticket* const ticket = shard->tickets.pop_front();
       if (ticket == nullptr) break;
       shard->passed_over.push_back(*ticket);
@@ -224,7 +223,7 @@ bool TaskGroup::run_one(bool eager, TaskGroup* outer) noexcept {
     }
   }
   while (Ticket* ticket = pop_referred()) {
-    std::unique_lock lock(ticket->shard->mutex);
+    std::unique_lock lock(ticket->shard->lock);
     if (run_or_refer(*ticket, lock, eager, outer)) return true;
   }
   return serve_outside_work();

@@ -70,7 +70,7 @@ class TaskGroup final : public Shared, public RingNode<TaskGroup> {
   class Ticket;
 
   Shard& own_shard();
-  static bool run_or_refer(Ticket& ticket, std::unique_lock<std::mutex>& lock, bool eager, TaskGroup* outer) noexcept;
+  static bool run_or_refer(Ticket& ticket, std::unique_lock<SpinLock>& lock, bool eager, TaskGroup* outer) noexcept;
   void refer(Ticket& ticket) noexcept;
   void refer_nested(Ticket& ticket) noexcept;
   void refer_all_nested(TaskGroup& group) noexcept;
