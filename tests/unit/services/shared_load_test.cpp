@@ -35,6 +35,20 @@ TEST(SingleFlight, SharesOneLoadForEachKeyAndKeepsNothing) {
   EXPECT_THAT(events, ElementsAre("load 1@0", "load 3@4", "a 1@10", "b 1@10", "c 3@14", "load 4@20", "d 4@30"));
 }
 
+TEST(SingleFlight, TellsKeysWithOneHashApart) {
+  struct Collide {
+    std::size_t operator()(const std::string& /*key*/) const { return 7; }
+  };
+  Events events;
+  run_test([&](Scope& scope) {
+    auto& flights = scope.make<SingleFlight<std::string, int, Collide>>();
+    begin(scope, asking(events, "a", flights.get("x", load(events, 1))));
+    begin(scope, asking(events, "b", flights.get("y", load(events, 2)), 3ms));
+    begin(scope, asking(events, "c", flights.get("y", load(events, 3)), 11ms));
+  });
+  EXPECT_THAT(events, ElementsAre("load 1@0", "load 2@3", "a 1@10", "b 2@13", "c 2@13"));
+}
+
 TEST(SingleFlight, EveryCallerGetsTheFailure) {
   Events events;
   run_test([&](Scope& scope) {
