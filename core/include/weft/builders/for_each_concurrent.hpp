@@ -80,31 +80,41 @@ class ForEach {
   }
 
  private:
-  // An item that is cancelled by itself cancels them all. This may end before the scope's cancellation has reached it,
-  // so it says itself that it was cut short.
   Relay<void> work() {
-    const Result<> outcome = co_await attempt(run_items());
-    if (outcome.is_cancelled()) {
-      const Job all = scope_.job();
-      core_of(all).note(JobCore::kLostChild);
-      all.cancel();
+    Coroutine* const here = &running_coroutine();
+    Result<> outcome;
+    try {
+      for (;;) {
+        std::optional<Item> item = take();
+        if (!item) {
+          if (scope_.is_active()) outcome.emplace();
+          break;
+        }
+        if constexpr (Awaitable<std::invoke_result_t<F&, Argument>>) {
+          const auto result = co_await attempt(function_(static_cast<Argument>(*item)));
+          if (!result.ok()) {
+            outcome.set_error(result);
+            break;
+          }
+        } else {
+          static_cast<void>(function_(static_cast<Argument>(*item)));
+        }
+        if (Coroutine::must_give_way()) static_cast<void>(co_await attempt(yield()));
+        if (here->is_cancelled()) break;
+      }
+    } catch (...) {
+      outcome.set_exception(std::current_exception());
     }
-    co_return Result<>(outcome);
+    if (outcome.is_cancelled()) cancel_all();
+    co_return std::move(outcome);
   }
 
-  Relay<void> run_items() {
-    const Job self = co_await current_job();
-    while (std::optional<Item> item = take()) {
-      if constexpr (Awaitable<std::invoke_result_t<F&, Argument>>) {
-        const auto result = co_await attempt(function_(static_cast<Argument>(*item)));
-        if (!result.ok()) co_return Result<>::from_error(result);
-      } else {
-        static_cast<void>(function_(static_cast<Argument>(*item)));
-      }
-      if (Coroutine::must_give_way()) static_cast<void>(co_await attempt(yield()));
-      if (self.is_cancelled()) co_return Result<>::cancelled();
-    }
-    co_return scope_.is_active() ? Result<>::success() : Result<>::cancelled();
+  // An item that is cancelled by itself cancels them all. Its coroutine may end before the scope's cancellation has
+  // reached it, so this says that it was cut short.
+  void cancel_all() const noexcept {
+    JobCore& all = Access<Scope>::core(scope_);
+    all.note(JobCore::kLostChild);
+    all.cancel();
   }
 
   // If reading throws, the turn stays taken: the others end, as they are about to be cancelled anyway.
