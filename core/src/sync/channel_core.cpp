@@ -202,8 +202,8 @@ WEFT_ALWAYS_INLINE inline ChannelCore::Progress ChannelCore::receive_from_buffer
     claim.settle(Stage::Met);
     refills = buffer_.is_watched();
     // Whoever sees the room may destroy a handle that this has borrowed.
-    if (refills || type().destroy != nullptr) retain();
-    received = buffer_.pop();
+    if (refills || !type().leaves_nothing) retain();
+    received = buffer_.pop(type().leaves_nothing);
   }
   if (refills) [[unlikely]] {
     refill_buffer(received);
@@ -286,16 +286,15 @@ bool Party::start(Wait& wait) noexcept {
 }
 
 template <bool Sends>
-Party::Stage Party::poll() {
+bool Party::try_settle() noexcept {
   channel_->transfer_alone<Sends>(*this, false);
-  if (stage_ != Stage::Met && stage_ != Stage::Pending) throw_if_failed();
-  return stage_;
+  return stage_ != Stage::Pending;
 }
 
 template bool Party::start<true>(Wait& wait) noexcept;
 template bool Party::start<false>(Wait& wait) noexcept;
-template Party::Stage Party::poll<true>();
-template Party::Stage Party::poll<false>();
+template bool Party::try_settle<true>() noexcept;
+template bool Party::try_settle<false>() noexcept;
 
 bool ChannelCore::withdraw(Party& party) noexcept {
   const SpinGuard guard(lock_);

@@ -96,7 +96,7 @@ bool ElementQueue::confirm_full(std::size_t count, bool watch) noexcept {
 
 ElementQueue::Cell ElementQueue::pop_beyond(std::size_t count) noexcept {
   const SpinGuard guard(front_lock_);
-  return !has_fewer_than(count + 1) && front() != nullptr ? pop() : Cell();
+  return !has_fewer_than(count + 1) && front() != nullptr ? pop(/*is_inert=*/false) : Cell();
 }
 
 // The front keeps its segment, in which others may still be destroying elements.

@@ -34,6 +34,13 @@ Task<> on_a_mutex(std::function<void()> step) {
   }
 }
 
+Task<> on_a_timed_lock(std::function<void()> step) {
+  Mutex mutex;
+  for (;; step()) {
+    const MutexGuard guard = co_await with_timeout(std::chrono::hours(1), mutex.lock());
+  }
+}
+
 Task<> on_a_value(std::function<void()> step) {
   const CompletableDeferred<int> ready;
   ready.complete(1);
@@ -57,7 +64,8 @@ Task<> on_items(std::function<void()> step) {
   co_await for_each_concurrent(std::views::iota(std::uint64_t{0}), 1, [&](std::uint64_t /*item*/) { step(); });
 }
 
-constexpr std::array<Loop, 7> kLoops{on_a_channel, on_a_select, on_a_mutex, on_a_value, on_a_join, on_scopes, on_items};
+constexpr std::array<Loop, 8> kLoops{on_a_channel, on_a_select, on_a_mutex, on_a_timed_lock,
+                                     on_a_value,   on_a_join,   on_scopes,  on_items};
 
 /// The loop's first step launches a sibling, which cancels it. Gives the steps that had been taken by then.
 Task<long> steps_before_a_sibling(Loop loop) {

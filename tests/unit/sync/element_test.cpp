@@ -69,6 +69,23 @@ TEST(Element, AnOperationThatOutlivesItsHandleKeepsTheChannel) {
   EXPECT_EQ(run_blocking(std::move(receive)), 7);
 }
 
+TEST(Element, ThatIsASmartPointerIsDestroyedOutsideTheLock) {
+  const Channel<std::shared_ptr<void>> channel(100, Overflow::DropOldest);
+  int destroyed = 0;
+  const auto use_channel = [&](void* /*none*/) {
+    destroyed += channel.is_closed() ? 0 : 1;
+    if (destroyed == 1) static_cast<void>(channel.try_receive());
+  };
+  for (int i = 0; i < 150; ++i) channel.try_send(std::shared_ptr<void>(nullptr, use_channel));
+  EXPECT_EQ(destroyed, 50);
+  for (int i = 51; i <= 150; ++i) {
+    TryReceived<std::shared_ptr<void>> received = channel.try_receive();
+    EXPECT_EQ(destroyed, i - 1);
+    received.value.reset();
+    EXPECT_EQ(destroyed, i);
+  }
+}
+
 TEST(Element, IsCopiedConvertedOrBuiltFromBraces) {
   struct Letter {
     int id;

@@ -102,10 +102,18 @@ class Block {
   }
 
  private:
+  Task<Value> make_task(JobCore& job) {
+    if constexpr (IsOperation<B>) {
+      return relay<B&>(block_);
+    } else {
+      return to_task(evaluate(block_, scope_, job));
+    }
+  }
+
   Next evaluate_and_begin(JobCore& job, Result<Value>& result) noexcept {
     try {
       if constexpr (Awaitable<Returned>) {
-        Task<Value> task = to_task(evaluate(block_, scope_, job));
+        Task<Value> task = make_task(job);
         return next_of(Access<Task<>>::begin(task, job, next_of(job), result));
       } else if constexpr (std::is_void_v<Returned>) {
         evaluate(block_, scope_, job);
@@ -135,6 +143,9 @@ class BlockCall : public Base {
   ~BlockCall() = default;
 
   Next begin_block(ScopeJob& job) noexcept final { return job.run(block_, result_); }
+
+  /// Only before it begins.
+  B& block() noexcept { return block_.get(); }
 
   Result<BlockValue<B>> result_;
 

@@ -5,6 +5,7 @@
 #include <type_traits>
 #include <utility>
 #include <weft/builders/scope.hpp>
+#include <weft/dispatch/now.hpp>
 
 namespace weft {
 namespace detail {
@@ -19,6 +20,9 @@ class TimedCall : public ScopeCall {
   TimedCall() = default;
   TimedCall(TimedCall&&) noexcept = default;
   ~TimedCall() = default;
+
+  static bool has_passed(Duration limit) noexcept { return limit.is_zero(); }
+  static bool has_passed(Instant deadline) noexcept { return deadline <= now(); }
 
   bool enter_timed(Frame& caller, Duration limit);
   bool enter_timed(Frame& caller, Instant deadline);
@@ -50,7 +54,16 @@ class WEFT_MUST_AWAIT WithTimeout final
   WithTimeout(Limit limit, B&& block, std::source_location site = {})
       : BlockCall<B, TimedCall>(std::move(block)), limit_(limit), site_(site) {}
 
-  bool start(Frame& caller) { return this->enter_timed(caller, limit_); }
+  // An operation that need not wait needs no timer, and so no scope.
+  bool start(Frame& caller) {
+    if constexpr (requires(B& block) { block.try_now(caller); }) {
+      if (!this->has_passed(limit_) && !caller.coroutine().is_cancelled() && this->block().try_now(caller)) {
+        this->result_ = this->block().finish();
+        return spend_budget(caller);
+      }
+    }
+    return this->enter_timed(caller, limit_);
+  }
 
   Result<T>&& finish() noexcept
     requires Throws

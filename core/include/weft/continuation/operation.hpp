@@ -19,7 +19,10 @@ namespace detail {
 ///                               a stand-in with the same value()
 ///
 /// so an error stays a value until it reaches the user's frame. start() may run other frames, and once it has returned
-/// true the operation may be gone.
+/// true the operation may be gone. Some also have
+///
+///   bool try_now(Frame& caller) for a caller that is not cancelled: start(), unless it would have to wait. If it is
+///                               false, nothing has happened
 template <class T>
 struct Operation {
   using Value = T;
@@ -98,14 +101,15 @@ class Awaiter {
   decltype(to_operation(std::declval<X>())) operation_;
 };
 
-template <class Inner>
+/// `Held` is an Operation, or a reference to one.
+template <class Held, class Inner = std::remove_reference_t<Held>>
 class WEFT_MUST_AWAIT Attempt : public Operation<Result<typename Inner::Value>> {
   using Attempted = Result<typename Inner::Value>;
 
  public:
   static constexpr bool kSpendsBudget = Inner::kSpendsBudget;
 
-  explicit Attempt(Inner inner) : inner_(std::move(inner)) {}
+  explicit Attempt(Held&& inner) : inner_(std::forward<Held>(inner)) {}
 
   void gave_way(Frame& caller) noexcept { inner_.gave_way(caller); }
 
@@ -128,7 +132,7 @@ class WEFT_MUST_AWAIT Attempt : public Operation<Result<typename Inner::Value>> 
   }
 
  private:
-  Inner inner_;
+  Held inner_;
   std::exception_ptr refusal_;
 };
 

@@ -179,9 +179,10 @@ struct Relay : Task<T> {
 
 WEFT_BEGIN_COROUTINE_TEMPLATES
 
+/// Op is a reference for an operation that outlives the frame.
 template <class Op>
-Relay<typename Op::Value> relay(Op operation) {
-  co_return co_await attempt(std::move(operation));
+Relay<typename std::remove_reference_t<Op>::Value> relay(Op operation) {
+  co_return co_await Attempt<Op&>(operation);
 }
 
 /// X is a reference for an lvalue, which is borrowed.

@@ -148,21 +148,24 @@ class ElementQueue {
 
   /// The first element, if the window is open.
   void* front_place() const noexcept { return front_.element; }
-  /// It has been moved from, and needs no destruction.
+  /// It has been moved from, and destroyed.
   WEFT_ALWAYS_INLINE void advance_front(std::size_t size) noexcept {
     front_.element += size;
     popped_.store(popped_.load(std::memory_order_relaxed) + 1, std::memory_order_release);
   }
 
-  /// After front() has given one. It opens the window as far as it can.
-  WEFT_ALWAYS_INLINE Cell pop() noexcept {
+  /// After front() has given one. It opens the window as far as it can. An element that `is_inert` is destroyed at
+  /// once.
+  WEFT_ALWAYS_INLINE Cell pop(bool is_inert) noexcept {
     void* const element = front_.element;
+    const bool stays = type_.destroy != nullptr && !is_inert;
+    if (type_.destroy != nullptr && is_inert) type_.destroy(element);
     const std::size_t popped = popped_.load(std::memory_order_relaxed);
     const std::size_t filled = pushed_seen_.load(std::memory_order_relaxed) - popped;
     front_limit_.store(popped + (is_watched() ? 1 : std::min(filled, popped_at_end_ - popped)),
                        std::memory_order_relaxed);
     advance_front(type_.size);
-    if (type_.destroy == nullptr) return {};
+    if (!stays) return {};
     ++front_.segment->users;
     return {.segment = front_.segment, .element = element};
   }

@@ -4,10 +4,25 @@
 #include <memory>
 #include <new>
 #include <optional>
+#include <string>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 namespace weft::detail {
+
+/// Whether destroying a T that has been moved from is sure to run no code of the user's, and so may be done under a
+/// lock.
+template <class T>
+inline constexpr bool kLeavesNothing = std::is_trivially_destructible_v<T>;
+template <class C>
+inline constexpr bool kLeavesNothing<std::basic_string<C>> = true;
+template <class T>
+inline constexpr bool kLeavesNothing<std::vector<T>> = true;
+template <class T>
+inline constexpr bool kLeavesNothing<std::unique_ptr<T>> = true;
+template <class T>
+inline constexpr bool kLeavesNothing<std::shared_ptr<T>> = true;
 
 /// All that a channel knows of its elements, so that one copy of its code serves every type.
 struct ElementType {
@@ -17,6 +32,7 @@ struct ElementType {
   void* (*move_to_optional)(void* empty_optional, void* element);  ///< Returns the new element.
   void (*reset_optional)(void* optional) noexcept;
   void (*destroy)(void* element) noexcept;  ///< Null if there is nothing to do.
+  bool leaves_nothing;
 };
 
 template <class T>
@@ -35,6 +51,7 @@ inline constexpr ElementType kElementType{
     },
     .reset_optional = [](void* optional) noexcept { static_cast<std::optional<T>*>(optional)->reset(); },
     .destroy = std::is_trivially_destructible_v<T> ? nullptr : &destroy_element<T>,
+    .leaves_nothing = kLeavesNothing<T>,
 };
 
 }  // namespace weft::detail

@@ -107,11 +107,17 @@ class Party : public RingNode<Party> {
   Party(const Party&) = delete;
   Party& operator=(const Party&) = delete;
 
-  // These need it to be prepared. A sender comes to the first two with the channel's lock, from its use_window().
+  // These need it to be prepared. A sender comes to the first three with the channel's lock, from its use_window().
 
-  /// Sends or receives if that needs no waiting. Throws if it fails, or is a receiver that is refused.
+  /// Sends or receives if that needs no waiting. False if it is still pending.
   template <bool Sends>
-  Stage poll();
+  bool try_settle() noexcept;
+  /// The same, but it throws if it fails, or is a receiver that is refused.
+  template <bool Sends>
+  Stage poll() {
+    if (try_settle<Sends>() && stage_ != Stage::Met) throw_if_failed();
+    return stage_;
+  }
   /// As Operation::start(), for a `wait` that is bound. If it is queued, `wait` is resumed unless it is withdrawn.
   template <bool Sends>
   bool start(Wait& wait) noexcept;

@@ -29,15 +29,19 @@ class PermitRequest {
   PermitRequest(PermitRequest&& unstarted) noexcept : permits_(unstarted.permits_) {}
   ~PermitRequest() = default;
 
+  /// As Operation::try_now().
+  WEFT_ALWAYS_INLINE bool try_take(Frame& caller, std::size_t count) noexcept {
+    taker_ = &caller;
+    return permits_->take_if_open(count);
+  }
+
   /// As Operation::start().
   WEFT_ALWAYS_INLINE bool request(Frame& caller, std::size_t count, WaitTarget::Kind kind) {
-    PermitSource& permits = *permits_;
-    taker_ = &caller;
-    if (!caller.coroutine().is_cancelled() && permits.take_if_open(count)) [[likely]] {
+    if (!caller.coroutine().is_cancelled() && try_take(caller, count)) [[likely]] {
       return false;
     }
     taker_ = nullptr;
-    return std::construct_at(&wait_, permits, count, kind)->start(caller);
+    return std::construct_at(&wait_, *permits_, count, kind)->start(caller);
   }
 
   /// The caller's frame if it has the permits, or else null. If it has been cancelled since, they are passed on.
@@ -72,6 +76,7 @@ class WEFT_MUST_AWAIT Acquire final : public Operation<Guard>, PermitRequest {
       : PermitRequest(permits), count_(count), kind_(kind) {}
 
   WEFT_ALWAYS_INLINE bool start(Frame& caller) { return request(caller, count_, kind_); }
+  bool try_now(Frame& caller) noexcept { return try_take(caller, count_); }
 
   Result<Guard> finish() noexcept {
     if (keep_permits(count_) == nullptr) return Result<Guard>::cancelled();

@@ -98,14 +98,15 @@ class Receiver : public Party {
   }
 
  private:
-  // An element with a destructor never comes this way: that must run outside the lock.
   WEFT_ALWAYS_INLINE static bool use_window([[maybe_unused]] ElementQueue& buffer,
                                             [[maybe_unused]] std::optional<T>& destination) noexcept {
-    if constexpr (std::is_nothrow_move_constructible_v<T> && std::is_trivially_destructible_v<T>) {
+    if constexpr (std::is_nothrow_move_constructible_v<T> && kLeavesNothing<T>) {
       if (buffer.is_front_open()) [[likely]] {
         const SpinGuard guard(buffer.front_lock());
         if (buffer.is_front_open()) [[likely]] {
-          destination.emplace(std::move(*static_cast<T*>(buffer.front_place())));
+          T* const element = static_cast<T*>(buffer.front_place());
+          destination.emplace(std::move(*element));
+          std::destroy_at(element);
           buffer.advance_front(kElementType<T>.size);
           return true;
         }
@@ -158,6 +159,12 @@ class WEFT_MUST_AWAIT Transfer final : public Operation<typename Side::Value> {
       return false;
     }
     return side_.prepared().template start<Side::kSends>(make_wait(caller));
+  }
+
+  bool try_now(Frame& caller) noexcept {
+    if (side_.use_window(side_.channel())) return true;
+    make_wait(caller);
+    return side_.prepared().template try_settle<Side::kSends>();
   }
 
   void contend_as(Contender& contender) noexcept { side_.prepared().contend_as(contender); }
