@@ -36,6 +36,9 @@ class HotCore final : public HotNode {
     offer(initial, after);
   }
 
+  // Whoever has read a value with no lock may drop the last handle while its emitter still holds that.
+  ~HotCore() override { const SpinGuard guard(lock_); }
+
   Task<> run(RawSink sink) override { return subscribe(sink); }
 
   Step put(Parcel&& parcel) override {

@@ -105,5 +105,18 @@ TEST(StateIn, GoesBackToItsInitialValueEachTimeThatItExpires) {
   });
 }
 
+// Only a sanitizer can see the fault.
+TEST(StateFlow, MayBeDestroyedByWhoeverSeesItsLastValue) {
+  for (int i = 0; i < 200; ++i) {
+    auto state = std::make_unique<MutableStateFlow<int>>(0);
+    std::thread setter([borrowed = state.get()] { borrowed->set(1); });
+    int seen = 0;
+    while ((seen = state->value()) == 0) std::this_thread::yield();
+    state.reset();
+    setter.join();
+    EXPECT_EQ(seen, 1);
+  }
+}
+
 }  // namespace
 }  // namespace weft::support
