@@ -91,7 +91,7 @@ class ForeignAwaiter final : ForeignWait {
   }
 
   template <class Promise>
-  bool await_suspend(std::coroutine_handle<Promise> caller) {
+  WEFT_INLINE_AWAIT_SUSPEND bool await_suspend(std::coroutine_handle<Promise> caller) {
     return start(caller.promise(), result_);
   }
 

@@ -30,7 +30,7 @@ class [[nodiscard]] DeferredAwaiter {
     return deferred_.is_completed();
   }
 
-  bool await_suspend(std::coroutine_handle<> waiter) {
+  WEFT_INLINE_AWAIT_SUSPEND bool await_suspend(std::coroutine_handle<> waiter) {
     handler_ = deferred_.on_completion([this, waiter](const Outcome& /*outcome*/) {
       if (met_.exchange(true)) waiter.resume();
     });

@@ -64,7 +64,7 @@
 // Before version 19, Clang must keep await_suspend() out of line: inlined, its locals may land in a frame that another
 // thread has resumed.
 #if defined(__clang__) && __clang_major__ < 19
-#define WEFT_INLINE_AWAIT_SUSPEND
+#define WEFT_INLINE_AWAIT_SUSPEND WEFT_NOINLINE
 #else
 #define WEFT_INLINE_AWAIT_SUSPEND WEFT_ALWAYS_INLINE
 #endif
