@@ -54,14 +54,19 @@ class TimeoutJob final : public ScopeJob, Timer {
     release();
   }
 
+  // The timer does not keep the job from completing, so it must not touch the call.
+  void fail(const std::exception_ptr& cause) noexcept override { timer_failure_ = cause; }
+
   void clean_up() noexcept override {
     if (is_armed_ && dispatcher().unschedule(*this)) release();
+    if (is(kTimedOut)) call().child_stopped(timer_failure_);
     ScopeJob::clean_up();
   }
 
   Coroutine& coroutine() noexcept override { return *this; }
 
   Instant deadline_ = Instant::max();
+  std::exception_ptr timer_failure_;  // Published by the cancellation that follows it.
   bool is_armed_;
 };
 

@@ -19,8 +19,10 @@ void Timer::expire() noexcept {
   while (DispatchedTask* task = detail::InlineQueue::pop()) detail::run_stray(*task);
 }
 
+void Timer::fail(const std::exception_ptr& cause) noexcept { coroutine().abort(cause); }
+
 void Timer::expire_early(const std::exception_ptr& cause) noexcept {
-  coroutine().abort(cause);
+  fail(cause);
   fire();
 }
 

@@ -39,6 +39,9 @@ class Timer : detail::TimerNode {
   /// The coroutine that it resumes or cancels.
   virtual detail::Coroutine& coroutine() noexcept = 0;
 
+  /// It cannot be kept, and is about to fire early: fails its coroutine.
+  virtual void fail(const std::exception_ptr& cause) noexcept;
+
   void expire() noexcept final;
   void expire_early(const std::exception_ptr& cause) noexcept final;
 
