@@ -118,5 +118,17 @@ TEST_F(Lifetimes, HandlesAreSafeOnAnyThreadWhileTheJobEnds) {
   }
 }
 
+TEST_F(Lifetimes, AScopeThatIsABranchDropsItsClosureAsItEnds) {
+  auto held = std::make_shared<int>();
+  const std::weak_ptr<int> watch = held;
+  const auto look_later = [&]() -> Task<bool> {
+    co_await yield();
+    co_return watch.expired();
+  };
+  const auto [first, has_gone] =
+      run_blocking(await_all(with_timeout(1h, [own = std::move(held)] { return *own; }), look_later));
+  EXPECT_TRUE(has_gone);
+}
+
 }  // namespace
 }  // namespace weft

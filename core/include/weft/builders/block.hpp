@@ -102,8 +102,9 @@ class Block {
   }
 
  private:
+  // An operation that may hold a closure or a result moves to the frame, so that those end with the block.
   Task<Value> make_task(JobCore& job) {
-    if constexpr (IsOperation<B>) {
+    if constexpr (IsOperation<B> && (std::is_trivially_destructible_v<B> || TriesNow<B>)) {
       return relay<B&>(block_);
     } else {
       return to_task(evaluate(block_, scope_, job));

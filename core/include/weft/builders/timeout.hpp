@@ -56,7 +56,7 @@ class WEFT_MUST_AWAIT WithTimeout final
 
   // An operation that need not wait needs no timer, and so no scope.
   bool start(Frame& caller) {
-    if constexpr (requires(B& block) { block.try_now(caller); }) {
+    if constexpr (TriesNow<B>) {
       if (!this->has_passed(limit_) && !caller.coroutine().is_cancelled() && this->block().try_now(caller)) {
         this->result_ = this->block().finish();
         return spend_budget(caller);

@@ -45,6 +45,9 @@ inline bool spend_budget(Frame& caller) noexcept { return Coroutine::must_give_w
 template <class X>
 concept IsOperation = std::derived_from<X, Operation<typename X::Value>>;
 
+template <class X>
+concept TriesNow = requires(X& operation, Frame& caller) { operation.try_now(caller); };
+
 /// The first argument of the friend by which a handle makes its Operation.
 struct OperationTag {};
 
