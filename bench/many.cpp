@@ -42,11 +42,23 @@ Count launches(Count operations) {
                             shared_among(1'000, operations, [&](Count share) { return launch_into(scope, share); }));
 }
 
+Task<Count> name_each(Count operations) {
+  Count done = 0;
+  for (; done < operations; ++done) co_await weft::with_context(weft::Name("request"), weft::yield());
+  co_return done;
+}
+
+Task<Count> contexts(Count operations) {
+  const weft::ExceptionHandler handler([](const weft::Context& /*context*/, const std::exception_ptr& /*failure*/) {});
+  co_return co_await weft::with_context(weft::Name("server") + handler, shared_among(1'000, operations, name_each));
+}
+
 [[maybe_unused]] const Row rows[] = {
     on_pool("many_io_hops", 200'000, hops_on_each_worker),
     on_pool("crowded_io_hops", 10'000, [](Count count) { return shared_among(1'000, count, hops); }),
     on_pool("many_timeouts", 200'000, [](Count count) { return shared_among(1'000, count, timeouts); }),
     on_pool("many_delays", 200'000, [](Count count) { return shared_among(20'000, count, delays); }),
+    on_pool("many_contexts", 200'000, contexts),
     Row::per_operation("many_launches", 200'000, launches),
 };
 

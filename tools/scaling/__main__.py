@@ -19,7 +19,10 @@ from .counts import TARGET, WORKERS, Counts, Report, bound
 ROOT = Path(__file__).resolve().parents[2]
 TREES = ("fib", "fib_jobs", "skynet", "skynet_jobs", "nqueens")
 SERVER = "http_64"
-MANY = ("many_yield", "many_timeouts", "many_delays", "many_io_hops", "crowded_io_hops", "many_launches")
+MANY = (
+    *("many_yield", "many_timeouts", "many_delays", "many_io_hops"),
+    *("crowded_io_hops", "many_contexts", "many_launches"),
+)
 ROWS = (*TREES, "request", *MANY, SERVER)
 PLANTED = "planted_counter"  # It is `many_yield` with a fault, and only the counted program has it.
 

@@ -18,14 +18,34 @@ const ElementBox* Elements::find(const std::type_info& key) const noexcept {
 Ref<const Elements> Elements::merge(const Elements* left, const Elements* right) {
   if (left == nullptr || left == right) return Ref(right);
   if (right == nullptr) return Ref(left);
-  auto merged = make_ref<Elements>();
-  merged->group = left->group;
-  merged->boxes.reserve(left->boxes.size() + right->boxes.size());
-  for (const auto& box : left->boxes) {
-    if (right->find(box->key) == nullptr) merged->add(box);
-  }
-  for (const auto& box : right->boxes) merged->add(box);
+  Ref<const Elements> merged = extend(*left, *right);
+  merged->keep_borrowed();
   return merged;
+}
+
+Ref<const Elements> Elements::extend(const Elements& left, const Elements& right) {
+  auto merged = make_ref<Elements>();
+  merged->boxes.reserve(left.boxes.size() + right.boxes.size());
+  for (const auto& box : left.boxes) {
+    if (right.find(box->key) == nullptr) merged->add(Ref<const ElementBox>::adopt(box.get()));
+  }
+  merged->group.fill(left.group.get());
+  merged->borrowed_ = merged->boxes.size();
+  merged->borrows_group_ = true;
+  for (const auto& box : right.boxes) merged->add(box);
+  return merged;
+}
+
+void Elements::keep_borrowed() const noexcept {
+  for (std::size_t i = 0; i != borrowed_; ++i) boxes[i]->retain();
+  if (group) group->retain();
+  borrowed_ = 0;
+  borrows_group_ = false;
+}
+
+Elements::~Elements() {
+  for (std::size_t i = 0; i != borrowed_; ++i) boxes[i].leak();
+  if (borrows_group_) group.leak();
 }
 
 ContextParts parts_with(Ref<const ElementBox> box) {

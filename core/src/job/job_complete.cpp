@@ -93,10 +93,8 @@ WEFT_NOINLINE JobCore* JobCore::lock_and_leave(bool resumes_parent, bool in_loop
   }
 }
 
-// One at a time, so that a waiter further on can still be cancelled. The job's own context goes after the last.
-WEFT_NOINLINE void JobCore::tell_hooks(Hook* hook, bool more, const Elements* elements) noexcept {
-  const auto own_dispatcher = Ref<Shared>::adopt(is(kOwnsDispatcher) ? dispatcher_ : nullptr);
-  const auto own_elements = Ref<const Elements>::adopt(is(kOwnsElements) ? elements : nullptr);
+// One at a time, so that a waiter further on can still be cancelled.
+WEFT_NOINLINE void JobCore::tell_hooks(Hook* hook, bool more) noexcept {
   while (hook != nullptr) {
     hook->job_ended(*this);
     if (!more) return;
@@ -104,6 +102,16 @@ WEFT_NOINLINE void JobCore::tell_hooks(Hook* hook, bool more, const Elements* el
     hook = hooks_.pop_front();
     more = !hooks_.empty();
   }
+}
+
+// Its parent outlives it, but may not outlive a copy of its context, or a thread that has installed its thread-locals.
+WEFT_NOINLINE void JobCore::free_context(const Elements* elements, bool in_loop) noexcept {
+  if (is(kExtendsElements)) {
+    if (in_loop && loop_state.installed == elements) change_context(nullptr);
+    if (!elements->is_unique()) elements->keep_borrowed();
+  }
+  if (is(kOwnsElements)) elements->release();
+  if (is(kOwnsDispatcher)) dispatcher_->release();
 }
 
 // The one path. A job with nothing to free and nobody to tell goes through it in one hold of its lock. Returns the
@@ -145,7 +153,8 @@ WEFT_ALWAYS_INLINE inline JobCore* JobCore::complete(bool in_loop) noexcept {
     Hook* const first = hooks_.pop_front();
     const bool more = !hooks_.empty();
     lock.unlock();
-    tell_hooks(first, more, elements);
+    if (first != nullptr) tell_hooks(first, more);
+    if (frees_context) free_context(elements, in_loop);
     return lock_and_leave(resumes_parent, in_loop);
   }
 

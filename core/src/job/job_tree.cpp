@@ -20,24 +20,35 @@ class Residence final : public Hook, public Pooled {
 
 }  // namespace
 
-// One that is Grouped already is the top of a group, and brings all its elements along.
-void JobCore::merge_elements(const JobCore& parent, const Elements& extra) {
-  Ref<const Elements> inherited;
-  if (const StateLock lock(parent); !lock.state.is(kCompleted) && !is(kGrouped)) inherited = Ref(parent.elements_);
+// One that is Grouped already is the top of a group, and brings all its elements along. A parent that is not running
+// here may complete before the job is linked, so the result keeps its elements until then.
+Ref<const Elements> JobCore::merge_elements(const JobCore& parent, const Elements& extra) {
+  Ref<const Elements> kept;
+  const Elements* inherited = nullptr;
+  if (!is(kGrouped) && (is(kScoped) || loop_state.running == &parent)) {
+    inherited = parent.elements_;
+  } else if (!is(kGrouped)) {
+    const StateLock lock(parent);
+    if (!lock.state.is(kCompleted)) kept = Ref(inherited = parent.elements_);
+  }
+  const bool extends = inherited != nullptr && inherited != &extra;
   try {
-    elements_ = Elements::merge(inherited.get(), &extra).leak();
+    elements_ = (extends ? Elements::extend(*inherited, extra) : Ref(&extra)).leak();
   } catch (...) {
     if (!is(kScoped)) end_unattached();
     throw;
   }
-  kind_ = kind_ | (elements_->has_thread_locals ? kOwnsElements | kHasThreadLocals : kOwnsElements);
+  kind_ = kind_ | kOwnsElements | (extends ? kExtendsElements : KindBits{}) |
+          (elements_->has_thread_locals ? kHasThreadLocals : KindBits{});
+  return kept;
 }
 
 bool JobCore::attach(JobCore& parent, const Context* extra) {
   DispatcherCore* own = nullptr;
+  Ref<const Elements> inherited;
   if (extra != nullptr) {
     const ContextParts& parts = parts_of(*extra);
-    if (parts.elements) merge_elements(parent, *parts.elements);
+    if (parts.elements) inherited = merge_elements(parent, *parts.elements);
     own = static_cast<DispatcherCore*>(parts.dispatcher.get());
   }
   if (!link_to(parent, own)) return false;

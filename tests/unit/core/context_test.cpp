@@ -58,6 +58,31 @@ TEST(Context, IsInheritedAndOverriddenByChildren) {
   });
 }
 
+struct Held : ContextElement {
+  explicit Held(std::shared_ptr<int> given) : value(std::move(given)) {}
+  std::shared_ptr<int> value;
+};
+
+TEST(Context, KeepsInheritedElementsForAsLongAsACopyOfItLives) {
+  for (const bool copies : {false, true}) {
+    auto value = std::make_shared<int>(7);
+    const std::weak_ptr<int> watch = value;
+    Context copy;
+    run(Held(std::move(value)), [&](Scope& scope) -> Task<> {
+      const Body inner = [&](Scope&) -> Task<> {
+        if (copies) copy = co_await with_context(Name("inner"), current_context());
+      };
+      co_await scope.launch(RequestId(1), inner).join();
+    });
+    EXPECT_EQ(watch.expired(), !copies);
+    if (copies) {
+      EXPECT_EQ(*(copy + RequestId(2)).get<Held>()->value, 7);
+    }
+    copy = {};
+    EXPECT_TRUE(watch.expired());
+  }
+}
+
 TEST(Context, OfGlobalScopeIsDefaultAlone) {
   EXPECT_EQ(global_scope().context().get<Dispatcher>(), Dispatchers::Default);
   EXPECT_TRUE(global_scope().context().minus<Dispatcher>().empty());

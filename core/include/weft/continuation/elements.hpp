@@ -1,6 +1,7 @@
 // How a Context stores its elements.
 #pragma once
 
+#include <cstddef>
 #include <typeinfo>
 #include <utility>
 #include <vector>
@@ -61,6 +62,8 @@ class TypedElementBox final : public ElementBox {
 /// A set of elements, one of each type. Immutable once shared.
 class Elements final : public Shared {
  public:
+  ~Elements() override;
+
   /// It has no element of that type yet.
   void add(Ref<const ElementBox> box);
   const ElementBox* find(const std::type_info& key) const noexcept;
@@ -73,12 +76,21 @@ class Elements final : public Shared {
 
   /// `right` wins. Either may be null, and so may the result.
   static Ref<const Elements> merge(const Elements* left, const Elements* right);
+  /// The same as a new set, which borrows from `left` and so writes to nothing of it. Before `left` goes, the caller
+  /// must destroy the set or call keep_borrowed().
+  static Ref<const Elements> extend(const Elements& left, const Elements& right);
+  void keep_borrowed() const noexcept;
 
   std::vector<Ref<const ElementBox>, PoolAllocator<Ref<const ElementBox>>> boxes;
   bool has_thread_locals = false;
   const ElementBox* name = nullptr;  ///< The box of its Name.
   /// What the tree that these belong to is known by. Not an element: a merge keeps the left side's.
   Ref<Shared> group;
+
+ private:
+  // What it holds no reference to. Only keep_borrowed() and the destructor use them.
+  mutable std::size_t borrowed_ = 0;  // Its first boxes.
+  mutable bool borrows_group_ = false;
 };
 
 }  // namespace weft::detail

@@ -21,6 +21,9 @@ class Shared : public Pooled {
     if (!immortal_ && count_.fetch_sub(count, std::memory_order_acq_rel) == count) delete this;  // Pairs with itself.
   }
 
+  /// Whether the caller's reference is the only one. Acquire, pairing with release().
+  bool is_unique() const noexcept { return count_.load(std::memory_order_acquire) == 1; }
+
   /// Before it is shared: it will live as long as the process, and threads that share it never write to it.
   void make_immortal() noexcept { immortal_ = true; }
   bool is_immortal() const noexcept { return immortal_; }

@@ -51,9 +51,10 @@ class JobCore : public DispatchedContinuation, public RingNode<JobCore> {
   static constexpr KindBits kCohort{1U << 9};       ///< The unseen parent of some of a wide parent's children.
   /// It runs beside its parent, with a block of its own: what the probes call a coroutine. If Scoped, it is a branch.
   static constexpr KindBits kConcurrent{1U << 10};
-  static constexpr KindBits kOwnsDispatcher{1U << 11};  ///< Else it borrows its parent's.
-  static constexpr KindBits kOwnsElements{1U << 12};    ///< Likewise.
-  static constexpr KindBits kBackground{1U << 15};      ///< It is cancelled once only such children are left.
+  static constexpr KindBits kOwnsDispatcher{1U << 11};   ///< Else it borrows its parent's.
+  static constexpr KindBits kOwnsElements{1U << 12};     ///< Likewise.
+  static constexpr KindBits kExtendsElements{1U << 13};  ///< It owns a set that borrows from its parent's.
+  static constexpr KindBits kBackground{1U << 15};       ///< It is cancelled once only such children are left.
 
   // Its life.
   static constexpr StateBits kUnstarted{1U << 12};  ///< Lazy, and not yet started.
@@ -188,7 +189,7 @@ class JobCore : public DispatchedContinuation, public RingNode<JobCore> {
   static constexpr std::int32_t kDismissed = INT32_MIN;  // For `background_`.
 
   void unbias(Bias& bias) noexcept final;
-  void merge_elements(const JobCore& parent, const Elements& extra);
+  Ref<const Elements> merge_elements(const JobCore& parent, const Elements& extra);
   void enrol(Residents& residents) noexcept;
   JobCore& choose_host(JobCore& parent) noexcept;
   JobCore& add_cohort(JobCore* open) noexcept;
@@ -220,7 +221,8 @@ class JobCore : public DispatchedContinuation, public RingNode<JobCore> {
   void complete_guarded(const Outcome& outcome, bool in_loop) noexcept;
   void complete_upwards(bool in_loop) noexcept;
   JobCore* complete(bool in_loop) noexcept;
-  void tell_hooks(Hook* hook, bool more, const Elements* elements) noexcept;
+  void tell_hooks(Hook* hook, bool more) noexcept;
+  void free_context(const Elements* elements, bool in_loop) noexcept;
   JobCore* lock_and_leave(bool resumes_parent, bool in_loop) noexcept;
   JobCore* leave(JobCore* parent, StateLock& lock, StateLock& above, bool resumes_parent, bool in_loop) noexcept;
   void free_closure_and_report(bool has_resources) noexcept;
