@@ -44,8 +44,9 @@ Task<> Emitter::emit_all(NodeRef flow) { return emit_each(std::move(flow)); }
 Relay<void> Emitter::emit_each(NodeRef flow) {
   Coroutine* const here = &running_coroutine();
   check(*here);
-  Watch watch(next_);
-  Result<> ended = co_await attempt(flow->run(RawSink::to(watch)));
+  Watch own(next_);
+  Watch& watch = own.or_next();
+  Result<> ended = co_await attempt(flow->run(watch.sink()));
   if (!watch.downstream().ok()) note(watch.downstream(), *here);
   co_return std::move(ended);
 }

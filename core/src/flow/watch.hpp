@@ -21,6 +21,16 @@ class Watch {
     }
   }
 
+  RawSink sink() noexcept { return RawSink::to(*this); }
+
+  /// For a new one: the next sink, if that is a Watch whose downstream is ok; or else this one. Sharing one spares an
+  /// element a call for each level of a recursive flow.
+  Watch& or_next() noexcept {
+    if (next_.push != sink().push) return *this;
+    Watch& next = *static_cast<Watch*>(next_.object);
+    return next.downstream_.ok() ? next : *this;
+  }
+
   /// Ok while downstream takes elements.
   const Result<>& downstream() const noexcept { return downstream_; }
 

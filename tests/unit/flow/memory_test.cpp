@@ -47,6 +47,24 @@ TEST(FlowMemory, StagesAllocateNothingForAnElement) {
                 flows::distinct_until_changed());
 }
 
+Ints nested(int levels) {
+  return flow<int>([levels](FlowCollector<int>& out) -> Task<> {
+    co_await out.emit(levels);
+    if (levels != 0) co_await out.emit_all(nested(levels - 1));
+  });
+}
+
+TEST(FlowMemory, AnElementOfARecursiveFlowTakesNoStackForEachLevel) {
+  std::uintptr_t highest = 0;
+  std::uintptr_t deepest = UINTPTR_MAX;
+  run_blocking(nested(10'000).collect([&](int) {
+    const auto depth = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
+    highest = std::max(highest, depth);
+    deepest = std::min(deepest, depth);
+  }));
+  EXPECT_LT(highest - deepest, 16'384U);
+}
+
 TEST(FlowMemory, NorDoBuffers) {
   const auto texts = endless() | flows::map([](int) { return std::string("short"); });
   expect_steady(texts | flows::buffer(16) | flows::map([](const std::string&) { return 1; }));
