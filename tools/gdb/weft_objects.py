@@ -150,8 +150,8 @@ def element_boxes(elements: int) -> dict[str, int]:
     """The address of each element's box, by the element's type."""
     if elements == 0:
         return {}
-    vector = Object(elements, "Elements")["boxes"].address
-    boxes = (word(slot) for slot in range(word(vector), word(vector, 1), word_size()))
+    held = Object(elements, "Elements")
+    boxes = (word(int(held["boxes_"]), index) for index in range(int(held["count_"])))
     return {class_at(box).partition("<")[2][:-1].strip(): box for box in boxes}
 
 

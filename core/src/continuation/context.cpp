@@ -1,18 +1,27 @@
-#include <algorithm>
 #include <weft/continuation/context.hpp>
 
 namespace weft {
 namespace detail {
 
-void Elements::add(Ref<const ElementBox> box) {
+Elements::Elements(std::size_t room) : boxes_(room <= kFew ? few_ : new const ElementBox*[room]) {}
+
+Elements::~Elements() {
+  for (const ElementBox* box : boxes().subspan(borrowed_)) box->release();
+  if (borrows_group_) group.leak();
+  if (boxes_ != few_) delete[] boxes_;
+}
+
+void Elements::add(Ref<const ElementBox> box) noexcept {
   has_thread_locals = has_thread_locals || box->installs_thread_local;
-  boxes.push_back(std::move(box));
-  if (name == nullptr && boxes.back()->key == typeid(Name)) name = boxes.back().get();
+  if (box->is_name) name = box.get();
+  boxes_[count_++] = box.leak();
 }
 
 const ElementBox* Elements::find(const std::type_info& key) const noexcept {
-  const auto box = std::ranges::find_if(boxes, [&](const auto& each) { return each->key == key; });
-  return box != boxes.end() ? box->get() : nullptr;
+  for (const ElementBox* box : boxes()) {
+    if (box->key == key) return box;
+  }
+  return nullptr;
 }
 
 Ref<const Elements> Elements::merge(const Elements* left, const Elements* right) {
@@ -24,43 +33,38 @@ Ref<const Elements> Elements::merge(const Elements* left, const Elements* right)
 }
 
 Ref<const Elements> Elements::extend(const Elements& left, const Elements& right) {
-  auto merged = make_ref<Elements>();
-  merged->boxes.reserve(left.boxes.size() + right.boxes.size());
-  for (const auto& box : left.boxes) {
-    if (right.find(box->key) == nullptr) merged->add(Ref<const ElementBox>::adopt(box.get()));
+  auto merged = make_ref<Elements>(left.count_ + right.count_);
+  for (const ElementBox* box : left.boxes()) {
+    const bool is_replaced = box->is_name ? right.name != nullptr : right.find(box->key) != nullptr;
+    if (!is_replaced) merged->add(Ref<const ElementBox>::adopt(box));
   }
   merged->group.fill(left.group.get());
-  merged->borrowed_ = merged->boxes.size();
+  merged->borrowed_ = merged->count_;
   merged->borrows_group_ = true;
-  for (const auto& box : right.boxes) merged->add(box);
+  for (const ElementBox* box : right.boxes()) merged->add(Ref(box));
   return merged;
 }
 
 void Elements::keep_borrowed() const noexcept {
-  for (std::size_t i = 0; i != borrowed_; ++i) boxes[i]->retain();
+  for (const ElementBox* box : boxes().first(borrowed_)) box->retain();
   if (group) group->retain();
   borrowed_ = 0;
   borrows_group_ = false;
 }
 
-Elements::~Elements() {
-  for (std::size_t i = 0; i != borrowed_; ++i) boxes[i].leak();
-  if (borrows_group_) group.leak();
-}
-
 ContextParts parts_with(Ref<const ElementBox> box) {
-  auto elements = make_ref<Elements>();
+  auto elements = make_ref<Elements>(1U);
   elements->add(std::move(box));
   return {.dispatcher = {}, .elements = std::move(elements), .job = {}};
 }
 
 void remove_element(ContextParts& parts, const std::type_info& key) {
   if (!parts.elements || parts.elements->find(key) == nullptr) return;
-  auto rest = make_ref<Elements>();
-  for (const auto& box : parts.elements->boxes) {
-    if (box->key != key) rest->add(box);
+  auto rest = make_ref<Elements>(parts.elements->boxes().size());
+  for (const ElementBox* box : parts.elements->boxes()) {
+    if (box->key != key) rest->add(Ref(box));
   }
-  parts.elements = rest->boxes.empty() ? Ref<Elements>() : std::move(rest);
+  parts.elements = rest->boxes().empty() ? Ref<Elements>() : std::move(rest);
 }
 
 }  // namespace detail
@@ -68,7 +72,7 @@ void remove_element(ContextParts& parts, const std::type_info& key) {
 std::vector<Context> Context::split() const {
   std::vector<Context> parts;
   if (parts_.elements) {
-    for (const auto& box : parts_.elements->boxes) parts.push_back(Context(detail::parts_with(box)));
+    for (const auto* box : parts_.elements->boxes()) parts.push_back(Context(detail::parts_with(detail::Ref(box))));
   }
   if (parts_.job) parts.push_back(Context(detail::ContextParts{.dispatcher = {}, .elements = {}, .job = parts_.job}));
   if (parts_.dispatcher) {

@@ -16,7 +16,7 @@ void install(const Elements* elements) {
   while (installations != nullptr) delete std::exchange(installations, installations->outer);
   const auto before = Ref<const Elements>::adopt(std::exchange(loop_state.installed, Ref(elements).leak()));
   if (elements == nullptr) return;
-  for (const auto& box : elements->boxes) {
+  for (const ElementBox* box : elements->boxes()) {
     if (Installation* installation = box->install()) installation->outer = std::exchange(installations, installation);
   }
 }

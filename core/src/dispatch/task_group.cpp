@@ -104,7 +104,7 @@ void TaskGroup::set_awaited() noexcept {
 }
 
 Context TaskGroup::root_context(const Context& context) {
-  auto elements = make_ref<Elements>();
+  auto elements = make_ref<Elements>(0U);
   elements->group = Ref<Shared>(this);
   return Access<Context>::make({.dispatcher = {}, .elements = std::move(elements), .job = {}}) + context;
 }

@@ -22,6 +22,16 @@ TEST(Context, TheRightSideWinsAndNeitherSideChanges) {
   EXPECT_EQ(left.get<Dispatcher>(), Dispatchers::IO);
 }
 
+template <int N>
+struct Numbered : ContextElement {};
+
+TEST(Context, HoldsManyElements) {
+  const Context many = Numbered<1>() + Numbered<2>() + Name("old") + Numbered<3>() + Numbered<4>() + Name("new");
+  EXPECT_EQ(many.fold(0, [](int count, const Context& /*part*/) { return count + 1; }), 5);
+  EXPECT_EQ(many.minus<Numbered<2>>().get<Name>()->value, "new");
+  EXPECT_NE(many.minus<Name>().get<Numbered<4>>(), nullptr);
+}
+
 TEST(Context, ACopySharesItsElements) {
   const Context original = Name("n") + RequestId(1);
   EXPECT_EQ((original + Dispatchers::IO).get<Name>(), original.get<Name>());

@@ -2,11 +2,15 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
+#include <type_traits>
 #include <typeinfo>
 #include <utility>
-#include <vector>
 #include <weft/continuation/ref.hpp>
-#include <weft/scheduler/pool_allocator.hpp>
+
+namespace weft {
+struct Name;
+}
 
 namespace weft::detail {
 
@@ -28,18 +32,19 @@ class ElementBox : public Shared {
  public:
   const std::type_info& key;
   const bool installs_thread_local;
+  const bool is_name;
 
   /// Null if the element has no thread-local.
   virtual Installation* install() const = 0;
 
  protected:
-  ElementBox(const std::type_info& type, bool installs) : key(type), installs_thread_local(installs) {}
+  ElementBox(const std::type_info& type, bool installs, bool names) : key(type), installs_thread_local(installs), is_name(names) {}
 };
 
 template <class E>
 class TypedElementBox final : public ElementBox {
  public:
-  explicit TypedElementBox(E value) : ElementBox(typeid(E), InstallsThreadLocal<E>), element(std::move(value)) {}
+  explicit TypedElementBox(E value) : ElementBox(typeid(E), InstallsThreadLocal<E>, std::is_same_v<E, Name>), element(std::move(value)) {}
 
   Installation* install() const override {
     if constexpr (InstallsThreadLocal<E>) {
@@ -62,10 +67,12 @@ class TypedElementBox final : public ElementBox {
 /// A set of elements, one of each type. Immutable once shared.
 class Elements final : public Shared {
  public:
+  explicit Elements(std::size_t room);
   ~Elements() override;
 
-  /// It has no element of that type yet.
-  void add(Ref<const ElementBox> box);
+  /// It has room, and no element of that type yet.
+  void add(Ref<const ElementBox> box) noexcept;
+  std::span<const ElementBox* const> boxes() const noexcept { return {boxes_, count_}; }
   const ElementBox* find(const std::type_info& key) const noexcept;
 
   template <class E>
@@ -81,13 +88,17 @@ class Elements final : public Shared {
   static Ref<const Elements> extend(const Elements& left, const Elements& right);
   void keep_borrowed() const noexcept;
 
-  std::vector<Ref<const ElementBox>, PoolAllocator<Ref<const ElementBox>>> boxes;
   bool has_thread_locals = false;
   const ElementBox* name = nullptr;  ///< The box of its Name.
   /// What the tree that these belong to is known by. Not an element: a merge keeps the left side's.
   Ref<Shared> group;
 
  private:
+  static constexpr std::size_t kFew = 4;
+
+  const ElementBox* few_[kFew];
+  const ElementBox** const boxes_;  // `few_`, or an array of its own.
+  std::size_t count_ = 0;
   // What it holds no reference to. Only keep_borrowed() and the destructor use them.
   mutable std::size_t borrowed_ = 0;  // Its first boxes.
   mutable bool borrows_group_ = false;
