@@ -44,6 +44,12 @@ Count enter_here(Count operations) {
   return sum;
 }
 
+Count enter_pool(Count operations) {
+  Count sum = 0;
+  for (Count i = 0; i < operations; ++i) sum += weft::run_blocking(Dispatchers::Default, yield(1));
+  return sum;
+}
+
 Count external_submit(Count operations) {
   return submit_and_wait(operations, [](auto task) { Dispatchers::Default.dispatch(task); });
 }
@@ -60,6 +66,7 @@ Count external_submit(Count operations) {
     on_pool("confined", 200'000, confined),
     Row::per_operation("loop_hop", 200'000, loop_hop),
     Row::per_operation("enter_here", 200'000, enter_here),
+    Row::per_operation("enter_pool", 5'000, enter_pool),
 };
 
 }  // namespace

@@ -25,6 +25,7 @@ weft_library(weft EXPORT_NAME weft SOURCES
   src/dispatch/event_loop.cpp
   src/dispatch/limited_dispatcher.cpp
   src/dispatch/now.cpp
+  src/dispatch/patient_park.cpp
   src/dispatch/pool_dispatchers.cpp
   src/dispatch/process_dispatchers.cpp
   src/dispatch/process_pool.cpp

@@ -9,6 +9,8 @@
 #include <weft/scheduler/thread_number.hpp>
 #include <weft/scheduler/timer_queue.hpp>
 
+#include "dispatch/patient_park.hpp"
+
 namespace weft::detail {
 
 /// A first-in first-out queue and its timers, run by the one thread that opened it: the loop of run_blocking() and of
@@ -39,7 +41,7 @@ class EventLoop : public DispatcherCore {
 
   /// The parts of that: fires the due timers and gives the first task, or null; and sleeps until there may be one.
   DispatchedTask* next_task() noexcept;
-  void sleep() noexcept { parker_.park(next_deadline()); }
+  void sleep() noexcept { park_patiently(parker_, next_deadline()); }
 
   /// Runs the tasks that are ready now, not those that they add. Returns how many.
   std::size_t pump() noexcept;

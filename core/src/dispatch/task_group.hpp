@@ -61,7 +61,7 @@ class TaskGroup final : public Shared, public RingNode<TaskGroup> {
 
   void wake() noexcept { loop_ ? loop_->wake() : parker_.unpark(); }
   /// Only with no loop. False if the deadline came first.
-  bool sleep(Instant deadline) noexcept { return parker_.park(deadline); }
+  bool sleep(Instant deadline) noexcept { return park_patiently(parker_, deadline); }
 
  private:
   friend class OutsideWork;

@@ -38,13 +38,15 @@ class ElementBox : public Shared {
   virtual Installation* install() const = 0;
 
  protected:
-  ElementBox(const std::type_info& type, bool installs, bool names) : key(type), installs_thread_local(installs), is_name(names) {}
+  ElementBox(const std::type_info& type, bool installs, bool names)
+      : key(type), installs_thread_local(installs), is_name(names) {}
 };
 
 template <class E>
 class TypedElementBox final : public ElementBox {
  public:
-  explicit TypedElementBox(E value) : ElementBox(typeid(E), InstallsThreadLocal<E>, std::is_same_v<E, Name>), element(std::move(value)) {}
+  explicit TypedElementBox(E value)
+      : ElementBox(typeid(E), InstallsThreadLocal<E>, std::is_same_v<E, Name>), element(std::move(value)) {}
 
   Installation* install() const override {
     if constexpr (InstallsThreadLocal<E>) {
