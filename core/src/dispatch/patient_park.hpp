@@ -5,8 +5,8 @@
 namespace weft::detail {
 
 /// Parker::park() for a user's thread that waits for coroutines. A small call to a pool is over much sooner than a
-/// thread can sleep and be woken, so it spins first. Each spin that is in vain doubles the number of waits that the
-/// thread then makes without one. A worker never spins here: it has given up its permit.
+/// thread can sleep and be woken, so it spins first, while that pays. A worker never spins here: it has given up its
+/// permit.
 bool park_patiently(Parker& parker, Instant deadline) noexcept;
 
 }  // namespace weft::detail

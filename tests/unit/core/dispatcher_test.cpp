@@ -2,6 +2,7 @@
 #include <numeric>
 #include <set>
 
+#include "dispatch/spin_ration.hpp"
 #include "harness.hpp"
 #include "support/gauge.hpp"
 
@@ -280,6 +281,18 @@ TEST(RunBlocking, OnEveryWorkerAtOnceReturns) {
     return run_blocking(pool.cpu(), give(1));
   };
   EXPECT_EQ(run_blocking(pool.cpu(), await_all(std::vector(6, block))), std::vector(6, 1));
+}
+
+TEST(SpinRation, HalvesWithEachSpinInVainAndIsRestoredByOneThatPays) {
+  detail::SpinRation ration;
+  const auto passes_after = [&](bool has_paid) {
+    ration.note_spin(has_paid);
+    int passes = 0;
+    while (!ration.take()) ++passes;
+    return passes;
+  };
+  for (const int passes : {1, 3, 7, 15, 31, 63, 127, 255, 511, 1023, 1023}) EXPECT_EQ(passes_after(false), passes);
+  EXPECT_EQ(passes_after(true), 0);
 }
 
 }  // namespace
