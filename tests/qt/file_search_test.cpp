@@ -100,17 +100,19 @@ TEST_F(FileSearch, FindsEverythingOnRealThreadsInAFolderThatItsDialogChose) {
   EXPECT_EQ(part<QTreeWidget>(window).topLevelItemCount(), SearchFolder::kFillers);
 }
 
+// The search may run to its end between two looks, so each moment is a condition that stays true.
 TEST_F(FileSearch, ClosesInMidSearchAndWithItsDialogOpen) {
   const SearchFolder folder;
-  for (const char* moment : {"Type", "Hits: 0. Files: 0", "Hits"}) {
+  using Moment = std::pair<const char*, int>;  // How the status starts, and the files that have been searched.
+  for (const Moment& moment : {Moment("Type", 0), Moment("Hits", 0), Moment("Hits", 1)}) {
     const QPointer<SearchWindow> window = new SearchWindow(folder.path());
     window->setAttribute(Qt::WA_DeleteOnClose);
     window->show();
     part<QLineEdit>(*window).setText("filler");
     part<QPushButton>(*window, "choose").click();
     loop_.run([&]() -> Task<> {
-      while (!status_line(*window).startsWith(moment)) co_await yield();
-      if (moment == std::string("Hits")) co_await qt::signal(&part<QProgressBar>(*window), &QProgressBar::valueChanged);
+      while (!status_line(*window).startsWith(moment.first)) co_await yield();
+      while (moment.second != 0 && part<QProgressBar>(*window).value() < moment.second) co_await yield();
       window->close();
     });
     run_ready();
