@@ -1,14 +1,17 @@
 #include <weft/continuation/context.hpp>
+#include <weft/scheduler/pool_allocator.hpp>
 
 namespace weft {
 namespace detail {
 
-Elements::Elements(std::size_t room) : boxes_(room <= kFew ? few_ : new const ElementBox*[room]) {}
+using BoxAllocator = PoolAllocator<const ElementBox*>;
+
+Elements::Elements(std::size_t room) : boxes_(room <= kFew ? few_ : BoxAllocator().allocate(room)), room_(room) {}
 
 Elements::~Elements() {
   for (const ElementBox* box : boxes().subspan(borrowed_)) box->release();
   if (borrows_group_) group.leak();
-  if (boxes_ != few_) delete[] boxes_;
+  if (boxes_ != few_) BoxAllocator().deallocate(boxes_, room_);
 }
 
 void Elements::add(Ref<const ElementBox> box) noexcept {

@@ -58,7 +58,11 @@ WEFT_ALWAYS_INLINE inline std::uintptr_t nearer_limit(std::uintptr_t limit) noex
   return std::max(limit, WEFT_STACK_ADDRESS() - kMostStack);
 }
 
-void drive(Coroutine& coroutine) noexcept { drive_resume_loop(coroutine); }
+// The observer's callbacks that follow are no part of the coroutine, which may have ended.
+void drive(Coroutine& coroutine) noexcept {
+  drive_resume_loop(coroutine);
+  loop_state.running = nullptr;
+}
 
 }  // namespace
 
@@ -110,7 +114,7 @@ void NestedLoop::install_thread_locals_of(const Coroutine& coroutine) noexcept {
   loop_state.forget_context();
   try {
     install(coroutine.is(Coroutine::kHasThreadLocals) ? detail::parts_of(coroutine.context()).elements.get() : nullptr);
-  } catch (const std::bad_alloc&) {
+  } catch (...) {
     install(nullptr);  // Running without them is better than not running.
   }
 }

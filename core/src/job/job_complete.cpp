@@ -107,7 +107,9 @@ WEFT_NOINLINE void JobCore::tell_hooks(Hook* hook, bool more) noexcept {
 // Its parent outlives it, but may not outlive a copy of its context, or a thread that has installed its thread-locals.
 WEFT_NOINLINE void JobCore::free_context(const Elements* elements, bool in_loop) noexcept {
   if (is(kExtendsElements)) {
-    if (in_loop && loop_state.installed == elements) change_context(nullptr);
+    // A result's destructor, and the handlers of a parent that completes here, still see the thread-locals.
+    const bool is_done_with_them = in_loop && (is(kScoped) || (is(kLaunched) && !parent_->is(kHasThreadLocals)));
+    if (is_done_with_them && loop_state.installed == elements) change_context(nullptr);
     if (!elements->is_unique()) elements->keep_borrowed();
   }
   if (is(kOwnsElements)) elements->release();

@@ -20,17 +20,14 @@ class Residence final : public Hook, public Pooled {
 
 }  // namespace
 
-// One that is Grouped already is the top of a group, and brings all its elements along. A parent that is not running
-// here may complete before the job is linked, so the result keeps its elements until then.
+// One that is Grouped already is the top of a group, and brings all its elements along. Unless it is a scope, its
+// parent may complete before it is linked, so the result keeps the parent's elements until then.
 Ref<const Elements> JobCore::merge_elements(const JobCore& parent, const Elements& extra) {
   Ref<const Elements> kept;
-  const Elements* inherited = nullptr;
-  if (!is(kGrouped) && (is(kScoped) || loop_state.running == &parent)) {
-    inherited = parent.elements_;
-  } else if (!is(kGrouped)) {
-    const StateLock lock(parent);
-    if (!lock.state.is(kCompleted)) kept = Ref(inherited = parent.elements_);
+  if (!is(kScoped | kGrouped)) {
+    if (const StateLock lock(parent); !lock.state.is(kCompleted)) kept = Ref(parent.elements_);
   }
+  const Elements* const inherited = is(kScoped) ? parent.elements_ : kept.get();
   const bool extends = inherited != nullptr && inherited != &extra;
   try {
     elements_ = (extends ? Elements::extend(*inherited, extra) : Ref(&extra)).leak();

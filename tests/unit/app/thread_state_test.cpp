@@ -75,6 +75,15 @@ TEST(ThreadLocalElement, IsRightWhenOneCoroutineResumesAnotherInline) {
   EXPECT_EQ(std::exchange(request, 0), 9);
 }
 
+TEST(ThreadLocalElement, IsSeenByTheHandlerOfAParentThatEndsWithItsChild) {
+  int seen = 0;
+  const ExceptionHandler handler([&](const Context&, const std::exception_ptr&) { seen = current_request(); });
+  run_blocking(supervisor_scope([&](Scope& server) {
+    server.launch(Request(7) + handler, [](Scope& scope) { scope.launch(Name("child"), fail_after(1ms)); });
+  }));
+  EXPECT_EQ(seen, 7);
+}
+
 TEST(ThreadLocalElement, SeveralAreRestoredInReverseAtEachSuspension) {
   Log log;
   run_test(Noisy<1>(log) + Noisy<2>(log), [&]() -> Task<> {

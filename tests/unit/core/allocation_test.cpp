@@ -50,6 +50,15 @@ TEST_P(NoAllocation, ToLaunchAndJoin) {
             0);
 }
 
+template <int N>
+struct Numbered : ContextElement {};
+
+TEST_P(NoAllocation, ToAddToALargeContext) {
+  const Context large = Numbered<1>() + Numbered<2>() + Numbered<3>() + Numbered<4>() + Numbered<5>();
+  EXPECT_EQ(warm_allocations([&](Scope&) -> Task<> { co_await with_context(large, with_context(Name("n"), one())); }),
+            0);
+}
+
 TEST_P(NoAllocation, ToYield) {
   EXPECT_EQ(warm_allocations([](Scope& scope) -> Task<> {
               const Job other = scope.launch(yield());

@@ -100,6 +100,7 @@ class Elements final : public Shared {
 
   const ElementBox* few_[kFew];
   const ElementBox** const boxes_;  // `few_`, or an array of its own.
+  const std::size_t room_;
   std::size_t count_ = 0;
   // What it holds no reference to. Only keep_borrowed() and the destructor use them.
   mutable std::size_t borrowed_ = 0;  // Its first boxes.
