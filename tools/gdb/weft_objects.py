@@ -151,7 +151,7 @@ def element_boxes(elements: int) -> dict[str, int]:
     if elements == 0:
         return {}
     held = Object(elements, "Elements")
-    boxes = (word(int(held["boxes_"]), index) for index in range(int(held["count_"])))
+    boxes = (word(int(held["boxes_"]), index) for index in range(int(held["size_"])))
     return {class_at(box).partition("<")[2][:-1].strip(): box for box in boxes}
 
 

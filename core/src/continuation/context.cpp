@@ -17,7 +17,7 @@ Elements::~Elements() {
 void Elements::add(Ref<const ElementBox> box) noexcept {
   has_thread_locals = has_thread_locals || box->installs_thread_local;
   if (box->is_name) name = box.get();
-  boxes_[count_++] = box.leak();
+  boxes_[size_++] = box.leak();
 }
 
 const ElementBox* Elements::find(const std::type_info& key) const noexcept {
@@ -36,13 +36,13 @@ Ref<const Elements> Elements::merge(const Elements* left, const Elements* right)
 }
 
 Ref<const Elements> Elements::extend(const Elements& left, const Elements& right) {
-  auto merged = make_ref<Elements>(left.count_ + right.count_);
+  auto merged = make_ref<Elements>(left.size_ + right.size_);
   for (const ElementBox* box : left.boxes()) {
     const bool is_replaced = box->is_name ? right.name != nullptr : right.find(box->key) != nullptr;
     if (!is_replaced) merged->add(Ref<const ElementBox>::adopt(box));
   }
   merged->group.fill(left.group.get());
-  merged->borrowed_ = merged->count_;
+  merged->borrowed_ = merged->size_;
   merged->borrows_group_ = true;
   for (const ElementBox* box : right.boxes()) merged->add(Ref(box));
   return merged;

@@ -74,7 +74,7 @@ class Elements final : public Shared {
 
   /// It has room, and no element of that type yet.
   void add(Ref<const ElementBox> box) noexcept;
-  std::span<const ElementBox* const> boxes() const noexcept { return {boxes_, count_}; }
+  std::span<const ElementBox* const> boxes() const noexcept { return {boxes_, size_}; }
   const ElementBox* find(const std::type_info& key) const noexcept;
 
   template <class E>
@@ -101,7 +101,7 @@ class Elements final : public Shared {
   const ElementBox* few_[kFew];
   const ElementBox** const boxes_;  // `few_`, or an array of its own.
   const std::size_t room_;
-  std::size_t count_ = 0;
+  std::size_t size_ = 0;
   // What it holds no reference to. Only keep_borrowed() and the destructor use them.
   mutable std::size_t borrowed_ = 0;  // Its first boxes.
   mutable bool borrows_group_ = false;

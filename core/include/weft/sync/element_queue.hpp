@@ -107,7 +107,7 @@ class ElementQueue {
   void open_back(std::size_t count) noexcept {
     const std::size_t room = count - (pushed_.load(std::memory_order_relaxed) - popped_seen_);
     const auto left = static_cast<std::size_t>(back_.end - back_.element);
-    back_limit_ = back_.element + std::min(std::min(room, elements_in_segment_) * type_.size, left);
+    back_limit_ = back_.element + (std::min)((std::min)(room, elements_in_segment_) * type_.size, left);
   }
   void shut_back() noexcept { back_limit_ = back_.element; }
   bool is_back_open() const noexcept { return back_.element != back_limit_; }
@@ -162,7 +162,7 @@ class ElementQueue {
     if (type_.destroy != nullptr && is_inert) type_.destroy(element);
     const std::size_t popped = popped_.load(std::memory_order_relaxed);
     const std::size_t filled = pushed_seen_.load(std::memory_order_relaxed) - popped;
-    front_limit_.store(popped + (is_watched() ? 1 : std::min(filled, popped_at_end_ - popped)),
+    front_limit_.store(popped + (is_watched() ? 1 : (std::min)(filled, popped_at_end_ - popped)),
                        std::memory_order_relaxed);
     advance_front(type_.size);
     if (!stays) return {};
