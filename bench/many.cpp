@@ -55,7 +55,7 @@ Task<Count> contexts(Count operations) {
 
 [[maybe_unused]] const Row rows[] = {
     on_pool("many_io_hops", 200'000, hops_on_each_worker),
-    on_pool("crowded_io_hops", 10'000, [](Count count) { return shared_among(1'000, count, hops); }),
+    on_pool("crowded_io_hops", 200'000, [](Count count) { return shared_among(1'000, count, hops); }),
     on_pool("many_timeouts", 200'000, [](Count count) { return shared_among(1'000, count, timeouts); }),
     on_pool("many_delays", 200'000, [](Count count) { return shared_among(20'000, count, delays); }),
     on_pool("many_contexts", 200'000, contexts),

@@ -1,36 +1,48 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
-#include <utility>
 #include <weft/scheduler/duration.hpp>
 
 namespace weft::detail {
 
-/// How long a worker's hops to blocking tasks have lasted, of those that it made while CPU tasks waited. Handing its
-/// permit to another thread takes microseconds, which is wasted if the worker is back by then.
+/// Whether a worker should keep its permit during a hop to a blocking task, although CPU tasks wait. Handing it to
+/// another thread takes microseconds, which is wasted if the worker is back by then; keeping it leaves a core idle for
+/// as long as the hop lasts.
+///
+/// So each such hop earns the cost of a hand-over, less its own length. The worker keeps its permit from when it has
+/// earned what one wrong guess can cost, until it has lost that again.
 class HopRecord {
  public:
-  /// A hop that never came back counts as a long one.
-  void leave(Instant now) noexcept {
-    if (is_away()) quick_in_a_row_ = 0;
-    left_at_ = now;
-  }
-  bool is_away() const noexcept { return left_at_ != Instant(); }
+  void leave(Instant now) noexcept { left_at_.store(now, std::memory_order_relaxed); }
+  bool is_away() const noexcept { return left_at() != Instant(); }
   void come_back(Instant now) noexcept {
-    const bool is_quick = now - std::exchange(left_at_, {}) < kQuick;
-    quick_in_a_row_ = is_quick ? std::min(quick_in_a_row_ + 1, kEnough) : 0;
+    earned_ = std::clamp(earned_ + kHandOver - (now - left_at()), Clock::duration(), kWrongGuess);
+    leave(Instant());
+    keeps_permit_ = earned_ == kWrongGuess || (keeps_permit_ && earned_ != Clock::duration());
   }
 
-  bool expects_quick_hop() const noexcept { return quick_in_a_row_ == kEnough && !is_away(); }
+  bool keeps_permit() const noexcept { return keeps_permit_; }
+
+  /// Any thread. Only a hint.
+  bool is_overdue(Instant now) const noexcept {
+    const Instant left = left_at();
+    return left != Instant() && now - left > kOverdue;
+  }
 
  private:
-  static constexpr std::chrono::microseconds kQuick{10};
-  /// A wrong guess idles a permit for up to a time slice, which is about what this many hand-overs cost.
-  static constexpr int kEnough = 128;
+  static constexpr std::chrono::microseconds kHandOver{8};
+  static constexpr std::chrono::microseconds kOverdue{100};
+  /// The monitor takes the permit of an overdue hop at its next tick, which is about this many hand-overs away.
+  static constexpr int kHandOversInTick = 128;
+  static constexpr Clock::duration kWrongGuess = kHandOversInTick * kHandOver;
 
-  Instant left_at_;
-  int quick_in_a_row_ = 0;
+  Instant left_at() const noexcept { return left_at_.load(std::memory_order_relaxed); }
+
+  std::atomic<Instant> left_at_{Instant()};
+  Clock::duration earned_{};
+  bool keeps_permit_ = false;
 };
 
 }  // namespace weft::detail

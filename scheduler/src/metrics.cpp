@@ -31,7 +31,7 @@ void WorkerSet::add_to(PoolMetrics& metrics) noexcept {
   const auto permits = pool_.permits.census();
   const std::size_t busy = joining_ ? 0 : thread_count() - idle_.size();
   const std::size_t held = pool_.options.core_threads - permits.free - permits.searchers;
-  const auto unused = static_cast<std::size_t>(std::ranges::count_if(all(), &Worker::has_unused_permit));
+  const auto unused = static_cast<std::size_t>(std::ranges::count_if(all(), &Worker::is_away_with_permit));
   metrics.running_workers = std::min(busy, held - std::min(held, unused));
   metrics.searching_workers = std::min(busy - metrics.running_workers, permits.searchers);
   metrics.blocking_workers = busy - metrics.running_workers - metrics.searching_workers;

@@ -128,7 +128,7 @@ Instant Monitor::dispatch_due_shards(Instant now) noexcept {
       first = std::min(first, deadline);
       continue;
     }
-    static_cast<void>(pool_.permits.start_watch());
+    if (!pool_.permits.census().watched) static_cast<void>(pool_.permits.start_watch());
     if (!is_attended) {
       shard.last_begun.store(now, std::memory_order_relaxed);
       shard.is_dispatched.store(true);

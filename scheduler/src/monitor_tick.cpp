@@ -59,9 +59,9 @@ void Monitor::inspect(Worker& worker, bool has_free_permit) noexcept {
   const bool ends_slices = std::exchange(seen.slices, worker.slices()) != worker.slices();
   seen.ticks_stuck = is_stuck ? std::min(seen.ticks_stuck + 1, kTicksBeforeWholeLine) : 0;
   const bool was_asked = std::exchange(seen.was_asked, progress.has_permit());
-  if (progress.has_permit() || worker.has_unused_permit()) worker.raise(Worker::SliceOver);
+  if (progress.has_permit() || worker.is_away_with_permit()) worker.raise(Worker::SliceOver);
 
-  if (is_stuck && worker.try_take_offered_permit(/*even_in_use=*/true) && pool_.permits.release()) pool_.recheck_cpu();
+  if (worker.try_take_permit_at_tick(is_stuck) && pool_.permits.release()) pool_.recheck_cpu();
 
   LocalQueue& queue = worker.local_queue();
   // Longer tasks that each wake the next would otherwise never run side by side.

@@ -64,7 +64,7 @@ bool SchedulerState::free_unused_permits() noexcept {
   may_have_unused_permits_.store(false);
   bool has_freed = false;
   for (Worker* worker : workers.all()) {
-    if (!worker->try_take_offered_permit(/*even_in_use=*/false)) continue;
+    if (!worker->try_take_unused_permit()) continue;
     static_cast<void>(permits.release());  // Its callers look at the queues.
     has_freed = true;
   }

@@ -138,6 +138,10 @@ WEFT_NOINLINE Runnable* Worker::next_task_slow() noexcept {
   return search(false);
 }
 
+inline void Worker::end_hop() noexcept {
+  if (hops_.is_away()) hops_.come_back(Clock::now());
+}
+
 // Null if it has queued the task instead.
 Runnable* Worker::take_handoff() noexcept {
   const Handoff handoff = std::exchange(handoff_, {});
@@ -154,7 +158,7 @@ Runnable* Worker::take_handoff() noexcept {
     pool_.share(task, TaskKind::Blocking);
     return other;
   }
-  if (hops_.is_away()) hops_.come_back(Clock::now());
+  end_hop();
   if (!try_acquire_permit()) {
     share(task, TaskKind::Cpu);
     return nullptr;
@@ -167,6 +171,7 @@ Runnable* Worker::take_handoff() noexcept {
 
 // When no thread can be started, a free permit has nobody to use it but the workers that run blocking tasks.
 Runnable* Worker::next_without_permit() noexcept {
+  end_hop();
   release_permit();
   if (pool_.workers.is_short_of_threads() && --until_cpu_turn_ == 0) {
     until_cpu_turn_ = kBlockingTasksPerTurn;
@@ -215,19 +220,24 @@ bool Worker::release_permit() noexcept {
 // In a busy pool, a worker with nothing else to do only offers its permit, so that a hop there and back writes no word
 // that workers share. It makes the offer and then looks at the global queue; a dispatcher does the reverse.
 //
-// One that expects to be back at once does so even if tasks wait. Should it be wrong, the monitor takes the offer.
+// If tasks wait, one that expects to be back at once lets only the monitor take the permit. Were it open to every
+// dispatcher, each worker that lost its own would queue its task globally, and so take the others'.
 void Worker::leave_for_blocking_task() noexcept {
-  const bool is_watched = pool_.permits.is_watched();
-  const bool offers = is_watched && (queue_.empty() || hops_.expects_quick_hop());
-  if (offers) {
+  if (!pool_.permits.is_watched()) return static_cast<void>(release_permit());
+  if (hops_.keeps_permit() && !(queue_.empty() && pool_.cpu_queue.empty())) {
+    stop_using_permit();
+    hops_.leave(Clock::now());
+    return offer_.store(Offer::Kept);
+  }
+  if (queue_.empty()) {
     stop_using_permit();
     offer_.store(Offer::Unused);
     pool_.note_unused_permit();
     race_point();
     if (queue_.empty() && pool_.cpu_queue.empty()) return;
   }
-  if (!offers || !hops_.expects_quick_hop()) release_permit();
-  if (is_watched) hops_.leave(Clock::now());
+  release_permit();
+  hops_.leave(Clock::now());
 }
 
 bool Worker::try_acquire_permit() noexcept {
@@ -256,10 +266,14 @@ bool Worker::end_offer() noexcept {
   return true;
 }
 
-bool Worker::try_take_offered_permit(bool even_in_use) noexcept {
-  Offer offer = offer_.load();
-  const bool is_open = offer == Offer::Unused || (even_in_use && offer == Offer::InUse);
-  return is_open && offer_.compare_exchange_strong(offer, Offer::Taken);
+bool Worker::try_take_offer(Offer offer) noexcept {
+  return offer_.load() == offer && offer_.compare_exchange_strong(offer, Offer::Taken);
+}
+
+bool Worker::try_take_permit_at_tick(bool is_stuck) noexcept {
+  const Offer offer = offer_.load();
+  if (offer == Offer::None || offer == Offer::Taken) return false;
+  return (is_stuck || (offer == Offer::Kept && hops_.is_overdue(Clock::now()))) && try_take_offer(offer);
 }
 
 void LocalWorker::between_tasks() noexcept {

@@ -75,9 +75,14 @@ class Worker final : public LocalWorker {
   }
   void give_slot_credit() noexcept { slot_credit_.store(kSlotCredit, std::memory_order_relaxed); }
   void close() noexcept;
-  /// If true, the caller must release the permit. One that is still in use is taken only if `even_in_use`.
-  bool try_take_offered_permit(bool even_in_use) noexcept;
-  bool has_unused_permit() const noexcept { return offer_.load() == Offer::Unused; }
+  /// If either is true, the caller must release the permit. The second is for the monitor.
+  bool try_take_unused_permit() noexcept { return try_take_offer(Offer::Unused); }
+  bool try_take_permit_at_tick(bool is_stuck) noexcept;
+  /// Whether it runs a blocking task, and nobody has taken its permit.
+  bool is_away_with_permit() const noexcept {
+    const Offer offer = offer_.load();
+    return offer == Offer::Unused || offer == Offer::Kept;
+  }
   bool has_offer() const noexcept { return offer_.load() != Offer::None; }
   bool is_polling() const noexcept { return is_polling_.load(); }
   LocalQueue& local_queue() noexcept { return queue_; }
@@ -99,7 +104,8 @@ class Worker final : public LocalWorker {
   enum class Offer : std::uint8_t {
     None,
     InUse,   ///< By a BlockedWorker, which goes on as if it had the permit even once that is taken.
-    Unused,  ///< While it runs a blocking task.
+    Unused,  ///< While it runs a blocking task, with no CPU task waiting. Any dispatcher may take it.
+    Kept,    ///< The same with CPU tasks waiting: see HopRecord.
     Taken,
   };
 
@@ -130,6 +136,8 @@ class Worker final : public LocalWorker {
   void leave_for_blocking_task() noexcept;
   void offer_permit() noexcept;
   bool end_offer() noexcept;
+  bool try_take_offer(Offer offer) noexcept;
+  void end_hop() noexcept;
 
   Runnable* attend() noexcept;
   Runnable* end_slice() noexcept;

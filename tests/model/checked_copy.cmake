@@ -13,7 +13,7 @@ foreach(file IN LISTS FILES)
   string(REGEX REPLACE "(kLanes|kPatientRounds|kRoundsPerCloseLook|kBatch|kCalm|kWidest|kLongLine|kFirstCapacity|kSlicesForQuickTimer|kTicksBeforeStall|kTicksBeforeWholeLine|kFewestInSegment) = [0-9]+" "\\1 = 2"
     text "${text}")
   string(REGEX REPLACE "(kPausesPerRound|kPausesBeforeSleep) = [0-9]+" "\\1 = 0" text "${text}")
-  string(REGEX REPLACE "(kPausesForAnswer|kPoolBins) = [0-9]+" "\\1 = 1" text "${text}")
+  string(REGEX REPLACE "(kPausesForAnswer|kPoolBins|kHandOversInTick) = [0-9]+" "\\1 = 1" text "${text}")
   string(REGEX REPLACE "kSegmentBytes = [0-9]+" "kSegmentBytes = 64" text "${text}")
   string(REGEX REPLACE "([^d]) spin_while\\(" "\\1 ::model::spin_while(" text "${text}")
   set("text_${file}" "${text}")

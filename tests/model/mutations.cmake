@@ -25,6 +25,7 @@ mutate(slot_is_not_watched ${file} "} else if (" "!permits_.is_watched() || has_
 set(file scheduler/src/worker.cpp)
 mutate(no_look_after_freeing_permit ${file} "if (pool_.permits.release()) " "pool_.recheck_cpu()" ${nothing})
 mutate(no_look_after_offering_permit ${file} "    if (queue_.empty() && " "pool_.cpu_queue.empty()" true)
+mutate(kept_permit_stays ${file} "if (offer == Offer::None || " "offer == Offer::Taken" "offer != Offer::InUse")
 mutate(blocking_wake_is_not_passed_on ${file} "if (task != nullptr) " "pool_.recheck_blocking()" ${nothing})
 mutate(handoff_needs_no_permit ${file} "if (" "!try_acquire_permit()" false)
 
@@ -92,7 +93,7 @@ mutate(unread_result_stays ${file} "return " "state.is(JobCore::kHoldsResult)" f
 
 set(file core/src/dispatch/place_shelves.hpp)
 mutate(no_look_after_shelving ${file} "exchange(true) && (" "is_open()" true)
-mutate(no_look_after_closing ${file} "if (" "std::ranges::none_of(shelves_, &Shelf::try_take)" true)
+mutate(no_look_after_closing ${file} "if (" "shelf(++last_robbed_).try_take()" false)
 
 set(file core/src/builders/fork.cpp)
 mutate(late_branch_is_not_stopped ${file} "if (" "is_stopped_.load(${relaxed})" false)

@@ -173,6 +173,30 @@ struct FreedPermit : PoolModel {
   Latch other_ran;
 };
 
+/// A worker makes quick hops while a task waits, and so comes to keep its permit. Then it blocks for that task.
+struct KeptPermit : PoolModel {
+  KeptPermit() : PoolModel(1) {}
+
+  void client(unsigned index) override {
+    if (index != 0) return;
+    dispatch(TaskKind::Cpu, [this] { hop(2); });
+    last_hop_ended.wait();
+  }
+
+  void hop(int quick_ones) {
+    const Task& waiting = dispatch(TaskKind::Cpu);
+    const auto come_back = [=, this] { dispatch(TaskKind::Cpu, [=, this] { hop(quick_ones - 1); }, Placement::Handoff); };
+    const auto block = [this, &waiting] {
+      waiting.await();
+      last_hop_ended.open();
+    };
+    quick_ones != 0 ? dispatch(TaskKind::Blocking, come_back, Placement::Handoff)
+                    : dispatch(TaskKind::Blocking, block, Placement::Handoff);
+  }
+
+  Latch last_hop_ended;
+};
+
 /// A task puts its child in its line or its slot, and keeps its thread until that has run: tokio 4941. Meanwhile a
 /// blocking task may take the idle worker away.
 struct StuckWorker : PoolModel {
@@ -430,6 +454,9 @@ TEST(Permits, AreNeverExceeded) { expect_holds<RandomTasks>(kSearch); }
 TEST(Permits, CatchesATaskWithoutOne) {
   expect_caught<RandomTasks>(kSearch, "handoff_needs_no_permit", "more CPU tasks");
 }
+
+TEST(Monitor, TakesAPermitThatWasKeptForAHop) { expect_holds<KeptPermit>(kSearch); }
+TEST(Monitor, CatchesOneThatStays) { expect_caught<KeptPermit>(kSearch, "kept_permit_stays", kHang); }
 
 TEST(Monitor, RescuesTheTasksOfAStuckWorker) { expect_holds<StuckWorker>(kSearch); }
 TEST(Monitor, CatchesAnUnwatchedSlot) {

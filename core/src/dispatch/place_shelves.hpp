@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <atomic>
 #include <bit>
 #include <cstddef>
@@ -25,8 +24,8 @@ class PlaceShelves {
   /// False if the caller still has the place.
   bool try_put() noexcept {
     if (!is_open()) return false;
-    Shelf& shelf = mine();
-    return !shelf.has_place.exchange(true) && (is_open() || !shelf.try_take());
+    Shelf& own = mine();
+    return !own.has_place.exchange(true) && (is_open() || !own.try_take());
   }
 
   // These two are for the holder of the dispatcher's lock.
@@ -35,9 +34,10 @@ class PlaceShelves {
   bool try_close() noexcept {
     if (!is_open()) return true;
     is_closed_.store(true);
-    if (std::ranges::none_of(shelves_, &Shelf::try_take)) return true;
-    open();
-    return false;
+    for (std::size_t left = shelves_.size(); left != 0; --left) {
+      if (shelf(++last_robbed_).try_take()) return open(), false;
+    }
+    return true;
   }
   /// No task waits any more. Release, pairing with is_open().
   void open() noexcept { is_closed_.store(false, std::memory_order_release); }
@@ -50,10 +50,13 @@ class PlaceShelves {
   };
 
   bool is_open() const noexcept { return !shelves_.empty() && !is_closed_.load(); }
-  Shelf& mine() noexcept { return shelves_[this_thread_number() & (shelves_.size() - 1)]; }
+  Shelf& shelf(std::size_t number) noexcept { return shelves_[number & (shelves_.size() - 1)]; }
+  Shelf& mine() noexcept { return shelf(this_thread_number()); }
 
   std::vector<Shelf> shelves_;
   std::atomic<bool> is_closed_{false};
+  // Going round reaches the places of threads that have stopped. Else two busy ones could rob each other for ever.
+  std::size_t last_robbed_ = 0;
 };
 
 }  // namespace weft::detail

@@ -364,6 +364,24 @@ TEST(Permits, OneThatAHopToIoHasKeptGoesToTheNextArrival) {
   });
 }
 
+TEST(Permits, OneThatIsKeptAfterManyQuickHopsIsPassedOnWhenAHopBlocks) {
+  const Pool pool({.core_threads = 1});
+  int rounds = 0;
+  run_blocking(pool.cpu(), [&](Scope& scope) -> Task<> {
+    for (; rounds < 5; ++rounds) {
+      for (int i = 0; i < 2'000; ++i) {
+        scope.launch([] {});
+        co_await with_context(pool.io(), [] {});
+      }
+      Latch ran;
+      const Job waiting = scope.launch([&] { ran.count_down(); });
+      co_await with_context(pool.io(), [&] { ran.wait(); });
+      co_await waiting.join();
+    }
+  });
+  EXPECT_EQ(rounds, 5);
+}
+
 TEST(Places, ThoseThatOtherThreadsHaveLeftAreAllUsed) {
   constexpr int kPlaces = 4;
   const Pool pool({.core_threads = 2, .io_parallelism = kPlaces});
