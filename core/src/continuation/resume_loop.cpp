@@ -92,11 +92,11 @@ LoopPause::~LoopPause() {
 
 void prepare_loop() noexcept { with_thread(loop_state).stack_limit = nearer_limit(loop_state.stack_limit); }
 
-void change_context(Coroutine* coroutine) noexcept {
-  loop_state.context = coroutine != nullptr ? coroutine->thread_context() : nullptr;
-  loop_state.group = coroutine != nullptr ? coroutine->group_of_tree() : nullptr;
+void change_context(Coroutine* coroutine, LoopState& loop) noexcept {
+  loop.context = coroutine != nullptr ? coroutine->thread_context() : nullptr;
+  loop.group = coroutine != nullptr ? coroutine->group_of_tree() : nullptr;
   const bool has_own = coroutine != nullptr && coroutine->is(Coroutine::kHasThreadLocals);
-  if (has_own || loop_state.installed != nullptr) install_or_abort(has_own ? coroutine : nullptr);
+  if (has_own || loop.installed != nullptr) install_or_abort(has_own ? coroutine : nullptr);
 }
 
 NestedLoop::NestedLoop() noexcept : outer_(with_thread(loop_state)), installed_(outer_.installed) {

@@ -61,6 +61,19 @@ WEFT_ALWAYS_INLINE inline bool JobCore::link_to(JobCore& parent, DispatcherCore*
   return true;
 }
 
+WEFT_ALWAYS_INLINE inline bool JobCore::attach_inline(JobCore& parent, const Context* extra) {
+  DispatcherCore* own = nullptr;
+  Ref<const Elements> inherited;
+  if (extra != nullptr) {
+    const ContextParts& parts = parts_of(*extra);
+    if (parts.elements) inherited = merge_elements(parent, *parts.elements);
+    own = static_cast<DispatcherCore*>(parts.dispatcher.get());
+  }
+  if (!link_to(parent, own)) return false;
+  if (is(kOwnsDispatcher) && own->residents() != nullptr) enrol(*own->residents());
+  return true;
+}
+
 // Once it is revocable it may complete, but it stays in memory until the queue gives it up.
 WEFT_ALWAYS_INLINE inline void JobCore::launch_inline(Placement placement) noexcept {
   LocalWorker* const worker = LocalWorker::of(dispatcher().cpu_pool());

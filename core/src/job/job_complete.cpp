@@ -169,31 +169,37 @@ WEFT_ALWAYS_INLINE inline JobCore* JobCore::complete(bool in_loop) noexcept {
   return leave(parent, lock, above, resumes_parent, in_loop);
 }
 
+WEFT_NOINLINE void JobCore::complete_ancestors() noexcept {
+  for (JobCore* job = this; job != nullptr;) job = job->complete(false);
+}
+
 WEFT_NOINLINE void JobCore::complete_upwards(bool in_loop) noexcept {
-  for (JobCore* job = this; job != nullptr; in_loop = false) job = job->complete(in_loop);
+  if (JobCore* parent = complete(in_loop)) parent->complete_ancestors();
 }
 
-void JobCore::end_body(const Outcome& outcome, bool in_loop) noexcept {
-  if (!outcome.ok() || is(kGrouped) || current_observers() != 0) [[unlikely]] {
-    return complete_guarded(outcome, in_loop);
-  }
-  if (JobCore* parent = complete(in_loop)) parent->complete_upwards(false);
-}
-
-WEFT_NOINLINE void JobCore::complete_guarded(const Outcome& outcome, bool in_loop) noexcept {
-  if (is_probing()) observer().body_ended(*this, outcome);
-  if (!outcome.ok() && (outcome.is_failure() || !is_cancelled())) cancel(outcome.failure());
-  const VirtualClock::Completion completion;
-  if (!is(kGrouped)) return complete_upwards(in_loop);
-
-  // A joiner that needs no dispatch may block for the group, so it waits until this job has left the tree.
+// A joiner that needs no dispatch may block for the group, so it waits until this job has left the tree.
+WEFT_NOINLINE void JobCore::complete_in_group(bool in_loop) noexcept {
   if (in_loop) {
     loop_state.group = nullptr;
     loop_state.forget_context();
   }
   const InlineQueue joiners;
-  const RunMarker marker(nullptr, group_of_tree());
+  const RunMarker marker(nullptr, elements_->group.get());
   complete_upwards(in_loop);
+}
+
+WEFT_NOINLINE void JobCore::end_body_slowly(const Outcome& outcome, bool in_loop) noexcept {
+  if (is_probing()) observer().body_ended(*this, outcome);
+  if (!outcome.ok() && (outcome.is_failure() || !is_cancelled())) cancel(outcome.failure());
+  const VirtualClock::Completion completion;
+  is(kGrouped) ? complete_in_group(in_loop) : complete_upwards(in_loop);
+}
+
+void JobCore::end_body(const Outcome& outcome, bool in_loop) noexcept {
+  if (!outcome.ok() || current_observers() != 0) [[unlikely]] {
+    return end_body_slowly(outcome, in_loop);
+  }
+  is(kGrouped) ? complete_in_group(in_loop) : complete_upwards(in_loop);
 }
 
 void JobCore::free_closure_and_report(bool has_resources) noexcept {

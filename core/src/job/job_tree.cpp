@@ -40,18 +40,7 @@ Ref<const Elements> JobCore::merge_elements(const JobCore& parent, const Element
   return kept;
 }
 
-bool JobCore::attach(JobCore& parent, const Context* extra) {
-  DispatcherCore* own = nullptr;
-  Ref<const Elements> inherited;
-  if (extra != nullptr) {
-    const ContextParts& parts = parts_of(*extra);
-    if (parts.elements) inherited = merge_elements(parent, *parts.elements);
-    own = static_cast<DispatcherCore*>(parts.dispatcher.get());
-  }
-  if (!link_to(parent, own)) return false;
-  if (is(kOwnsDispatcher) && own->residents() != nullptr) enrol(*own->residents());
-  return true;
-}
+bool JobCore::attach(JobCore& parent, const Context* extra) { return attach_inline(parent, extra); }
 
 // Only a lazy or an open job can complete meanwhile, and its maker holds a handle.
 void JobCore::enrol(Residents& residents) noexcept {

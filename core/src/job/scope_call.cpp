@@ -44,7 +44,7 @@ void ScopeCall::open(Frame& caller, ScopeJob& job) noexcept {
 bool ScopeCall::enter(Frame& caller, const Context& extra) {
   auto made = std::make_unique<ScopeJob>(*this, KindBits{}, StateBits{}, caller.await_site);
   bind(caller);
-  made->attach(job_of(waiter()), &extra);
+  made->attach_inline(job_of(waiter()), &extra);
   ScopeJob& job = *made.release();
   if (!job.is(JobCore::kOwnsDispatcher)) {
     switch_to(job);

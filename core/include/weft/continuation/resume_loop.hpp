@@ -113,13 +113,13 @@ inline Placement last_act(Placement placement) noexcept {
 
 /// Restores the installed thread-locals, then takes the group and the thread-locals of this coroutine, if it is not
 /// null. With no memory for that, the coroutine fails.
-void change_context(Coroutine* coroutine) noexcept;
+void change_context(Coroutine* coroutine, LoopState& loop = loop_state) noexcept;
 
 /// For a thread that works on behalf of a coroutine, which may be running elsewhere too.
 inline void take_context_of(Coroutine& coroutine, LoopState& loop = loop_state) noexcept {
   loop.running = &coroutine;
   if (loop.context != coroutine.thread_context()) [[unlikely]] {
-    change_context(&coroutine);
+    change_context(&coroutine, loop);
   }
 }
 

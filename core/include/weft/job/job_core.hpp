@@ -91,6 +91,7 @@ class JobCore : public DispatchedContinuation, public RingNode<JobCore> {
   /// The first dispatch of one that has been attached.
   void launch(Placement placement) noexcept;
   /// What those two are made of, for the builders to inline. They are in attach.hpp.
+  bool attach_inline(JobCore& parent, const Context* extra);
   bool link_to(JobCore& parent, DispatcherCore* own_dispatcher) noexcept;
   void launch_inline(Placement placement) noexcept;
 
@@ -218,8 +219,10 @@ class JobCore : public DispatchedContinuation, public RingNode<JobCore> {
   }
   void dismiss_background() noexcept;
 
-  void complete_guarded(const Outcome& outcome, bool in_loop) noexcept;
+  void end_body_slowly(const Outcome& outcome, bool in_loop) noexcept;
+  void complete_in_group(bool in_loop) noexcept;
   void complete_upwards(bool in_loop) noexcept;
+  void complete_ancestors() noexcept;
   JobCore* complete(bool in_loop) noexcept;
   void tell_hooks(Hook* hook, bool more) noexcept;
   void free_context(const Elements* elements, bool in_loop) noexcept;
