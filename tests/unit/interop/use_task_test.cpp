@@ -215,6 +215,30 @@ TEST(UseTask, AnyErrorThatAnswersTheCancellationIsOne) {
   EXPECT_THAT(unhandled.lines(), testing::IsEmpty());
 }
 
+// The read has ended when the cancellation comes, but its handler has yet to run.
+TEST(UseTask, TheEndOfAStreamIsNotLostToACancellation) {
+  asio::io_context io;
+  support::Connection connection(io.get_executor());
+  connection.far.close();
+  connection.near.wait(connection.near.wait_read);
+  char byte = 0;
+  ErrorCode seen;
+  const Job job = global_scope().launch(Dispatchers::Unconfined, [&]() -> Task<> {
+    const Job self = co_await current_job();
+    const auto start = [&](auto handler) {
+      self.cancel();
+      asio::post(io, [&, done = std::move(handler)]() mutable {
+        connection.near.async_read_some(asio::buffer(&byte, 1), std::move(done));
+      });
+    };
+    seen = std::get<0>(co_await asio::async_initiate<decltype(use_task_nothrow), void(ErrorCode, std::size_t)>(
+        start, use_task_nothrow));
+  });
+  io.run();
+  EXPECT_TRUE(job.is_cancelled());
+  EXPECT_EQ(seen, asio::error::eof);
+}
+
 /// Posts itself for ever, as a read does whose bytes are always ready.
 template <class Handler>
 struct NeverWaits {

@@ -4,6 +4,7 @@
 #include <exception>
 #include <optional>
 #include <stdexcept>
+#include <string_view>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -69,8 +70,15 @@ struct Circumstances {
   bool stopped;    ///< The cancellation had been sent to it. Each library has its own code for that.
 };
 
+/// The peer has closed the stream. That is data, and comes only once: Asio would leave a later read waiting for ever.
+/// TLS is known by name, since its header needs OpenSSL.
+inline bool is_end_of_stream(const ErrorCode& error) noexcept {
+  return error == net::error::eof || error == net::error::connection_reset || error == net::error::timed_out ||
+         std::string_view(error.category().name()) == "asio.ssl.stream";
+}
+
 inline bool is_abort(const ErrorCode& error, bool stopped) noexcept {
-  return stopped || error == net::error::operation_aborted;
+  return error == net::error::operation_aborted || (stopped && !is_end_of_stream(error));
 }
 
 inline bool is_abort(const std::exception_ptr& error, bool stopped) noexcept {
