@@ -31,12 +31,16 @@ class Bucket final : public detail::Pacer {
     return lacking > 0 ? time_to_gain(lacking) : Instant::min();
   }
 
+  // A caller that comes straight back is still as late as its last wait made it.
   Instant pass(std::size_t weight, Instant since, Instant present) noexcept override {
     const Instant time = std::max(since, present - kLatenessForgiven);
-    if (time_to_gain(taken_) < time) {
+    const Instant full = time_to_gain(taken_);
+    if (full < std::max(since - lateness_, present - kLatenessForgiven)) {
       origin_ = time;
       taken_ = 0;
+      lateness_ = {};
     }
+    lateness_ = std::max(present - time, std::min(lateness_, present - full));
     taken_ += static_cast<double>(weight);
     return time;
   }
@@ -46,6 +50,7 @@ class Bucket final : public detail::Pacer {
   const std::size_t burst_;
   Instant origin_;
   double taken_ = 0;
+  Clock::duration lateness_{};  // That it has forgiven, and its callers have yet to make up.
 };
 
 }  // namespace

@@ -22,6 +22,29 @@ TEST(RateLimiter, GivesItsBurstAndThenItsRateWithNoDrift) {
   });
 }
 
+TEST(RateLimiter, KeepsItsRateForOneCallerWhoseTimersAreLate) {
+  struct Late final : Interceptor {
+    using Interceptor::Interceptor;
+    void dispatch(DispatchedTask& task) override {
+      global_scope().launch([target = next(), &task]() -> Task<> {
+        co_await delay(1ms);
+        target.dispatch(task);
+      });
+    }
+  };
+  run_test([]() -> Task<> {
+    RateLimiter limiter{100'000, 1s, 1};
+    co_await with_context(make_dispatcher<Late>(Dispatchers::Default), [&]() -> Task<> {
+      for (int i = 0; i < 2'000; ++i) co_await limiter.acquire();
+    });
+    EXPECT_GE(test::now(), 20ms);
+    EXPECT_LE(test::now(), 23ms);
+    co_await delay(1s);
+    EXPECT_TRUE(limiter.try_acquire());
+    EXPECT_FALSE(limiter.try_acquire()) << "the lateness is not kept for later";
+  });
+}
+
 TEST(RateLimiter, HoldsNoMoreThanItsBurst) {
   run_test([]() -> Task<> {
     RateLimiter limiter{10, 1s};
