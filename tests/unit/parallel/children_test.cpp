@@ -239,6 +239,16 @@ TEST(Parallel, IndicesMayReachTheLimitsOfTheirType) {
   EXPECT_THROW(parallel_for(-1, 5U, add).wait(), std::invalid_argument);
 }
 
+TEST(Parallel, RunsOnlyOnce) {
+  std::atomic<int> calls{0};
+  auto loop = parallel_for(0, 10, [&](int /*item*/) { ++calls; });
+  const auto wait = [&] { std::move(loop).wait(); };
+  wait();
+  EXPECT_THROW(wait(), std::logic_error);
+  EXPECT_THROW(run_blocking(std::move(loop)), std::logic_error);
+  EXPECT_EQ(calls, 10);
+}
+
 TEST(Parallel, RefusesAnOutputThatIsTooShort) {
   std::vector<int> output(2);
   EXPECT_THAT([&] { parallel_transform(std::views::iota(0, 3), output, std::negate{}).wait(); },

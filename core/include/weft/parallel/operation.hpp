@@ -127,6 +127,7 @@ class [[nodiscard("weft: this does nothing by itself; put co_await before it, or
   /// For plain code, on any thread: takes part in the work, and gives its value. If a coroutine is running on this
   /// thread, the algorithm has its context and is cancelled with it.
   WEFT_ALWAYS_INLINE typename A::Value wait() && {
+    consume();
     if (detail::Lane* const lane = detail::Lane::current()) [[likely]] {
       run_on(*lane);
     } else {
@@ -137,7 +138,14 @@ class [[nodiscard("weft: this does nothing by itself; put co_await before it, or
 
  private:
   friend detail::AwaitLoop<A> make_operation(detail::OperationTag /*tag*/, Parallel&& operation) {
+    operation.consume();
     return detail::AwaitLoop<A>(std::move(operation.algorithm_));
+  }
+
+  WEFT_ALWAYS_INLINE void consume() {
+    if (std::exchange(is_consumed_, true)) [[unlikely]] {
+      detail::throw_empty("parallel algorithm");
+    }
   }
 
   WEFT_NOINLINE void run_as_outermost() {
@@ -176,6 +184,7 @@ class [[nodiscard("weft: this does nothing by itself; put co_await before it, or
   }
 
   A algorithm_;
+  bool is_consumed_ = false;
 };
 
 }  // namespace weft
