@@ -25,11 +25,13 @@ weft_library(weft EXPORT_NAME weft SOURCES
   src/dispatch/event_loop.cpp
   src/dispatch/limited_dispatcher.cpp
   src/dispatch/now.cpp
+  src/dispatch/outside_work.cpp
   src/dispatch/patient_park.cpp
   src/dispatch/pool_dispatchers.cpp
   src/dispatch/process_dispatchers.cpp
   src/dispatch/process_pool.cpp
   src/dispatch/task_group.cpp
+  src/dispatch/timer_lane.cpp
   src/job/background.cpp
   src/job/cohort.cpp
   src/job/exit.cpp

@@ -154,6 +154,7 @@ class Worker final : public LocalWorker {
 
   bool go_idle() noexcept;
   bool sleep_in_poller() noexcept;
+  void stop_idling_in_poller() noexcept;
   bool sleep() noexcept;
   bool park(Instant deadline) noexcept;
 
@@ -179,7 +180,7 @@ class Worker final : public LocalWorker {
   alignas(kCacheLine) Parker parker_;
   WakeReason wake_reason_ = WakeReason::Exit;  // Published by the parker.
   std::atomic<bool> is_polling_{false};
-  bool poller_gave_task_ = false;  // And so took it off the idle list.
+  bool poller_gave_task_ = false;  // Or ran one that blocked. Either takes it off the idle list.
   bool search_patiently_ = false;
   SmallSteal last_small_steal_;
   Restraint restraint_;

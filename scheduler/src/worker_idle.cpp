@@ -67,6 +67,15 @@ bool Worker::sleep_in_poller() noexcept {
   return true;
 }
 
+// Code that the poller runs is about to block. While a wake-up went unanswered, no other worker would be woken.
+void Worker::stop_idling_in_poller() noexcept {
+  if (std::exchange(poller_gave_task_, true) || pool_.workers.try_remove_idle(*this)) return;
+  parker_.park();
+  pool_.withdraw(wake_reason_);
+  pool_.recheck_blocking();
+  pool_.recheck_cpu();
+}
+
 // False if the worker has retired.
 bool Worker::sleep() noexcept {
   const std::uint64_t tasks = cpu_tasks_.value() + blocking_tasks_.value();

@@ -128,6 +128,12 @@ bool WorkerSet::try_resume(Worker& worker) noexcept {
   return true;
 }
 
+bool WorkerSet::try_remove_idle(Worker& worker) noexcept {
+  const std::lock_guard lock(mutex_);
+  wake_sleeper();
+  return std::erase(idle_, &worker) != 0;
+}
+
 bool WorkerSet::try_retire(Worker& worker) noexcept {
   std::unique_lock lock(mutex_);
   const auto place = std::ranges::find(idle_, &worker);

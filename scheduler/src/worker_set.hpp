@@ -53,6 +53,8 @@ class WorkerSet {
 
   /// Takes a worker off the idle list and gives it a permit, if it is there and one is free.
   bool try_resume(Worker& worker) noexcept;
+  /// The same with no permit. If false, it has been or will be woken.
+  bool try_remove_idle(Worker& worker) noexcept;
 
   /// True if the worker was idle and above the core count. Its thread must then end without touching it again.
   bool try_retire(Worker& worker) noexcept;

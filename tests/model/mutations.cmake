@@ -29,6 +29,9 @@ mutate(kept_permit_stays ${file} "if (offer == Offer::None || " "offer == Offer:
 mutate(blocking_wake_is_not_passed_on ${file} "if (task != nullptr) " "pool_.recheck_blocking()" ${nothing})
 mutate(handoff_needs_no_permit ${file} "if (" "!try_acquire_permit()" false)
 
+set(file scheduler/src/blocked_worker.cpp)
+mutate(blocked_poller_stays_idle ${file} "if (" "worker_->is_polling()" false)
+
 set(file scheduler/src/worker_search.cpp)
 mutate(searcher_forgets_blocking_tasks ${file} "  " "pool_.recheck_blocking()" ${nothing})
 mutate(no_look_after_search ${file} "    " "pool_.recheck_cpu()" ${nothing})

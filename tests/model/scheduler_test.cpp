@@ -185,7 +185,9 @@ struct KeptPermit : PoolModel {
 
   void hop(int quick_ones) {
     const Task& waiting = dispatch(TaskKind::Cpu);
-    const auto come_back = [=, this] { dispatch(TaskKind::Cpu, [=, this] { hop(quick_ones - 1); }, Placement::Handoff); };
+    const auto come_back = [=, this] {
+      dispatch(TaskKind::Cpu, [=, this] { hop(quick_ones - 1); }, Placement::Handoff);
+    };
     const auto block = [this, &waiting] {
       waiting.await();
       last_hop_ended.open();
@@ -418,6 +420,38 @@ struct Polling : PoolModel, weft::Poller {
   weft::detail::Parker parker;
 };
 
+/// The poller's handler blocks until a task has run, while other tasks come and may pick its worker to wake.
+struct BlockedInPoller : PoolModel, weft::Poller {
+  struct Blocked final : weft::detail::BlockedWorker {
+    Blocked() : BlockedWorker(this) { prepare_to_sleep(); }
+    ~Blocked() { leave(); }
+    void wake() noexcept override {}
+  };
+
+  BlockedInPoller() : PoolModel(1 + choose(2)) {}
+
+  void poll(bool may_sleep) noexcept override {
+    if (may_sleep) parker.park();
+    if (!has_event.exchange(false)) return;
+    const Blocked blocked;
+    dispatch(TaskKind::Cpu).await();
+    handled.open();
+  }
+  void wake() noexcept override { parker.unpark(); }
+
+  void client(unsigned index) override {
+    if (index != 0) return dispatch(choose(2) == 0 ? TaskKind::Cpu : TaskKind::Blocking).await();
+    attach_to(*pool_);
+    has_event.store(true);
+    wake();
+    handled.wait();
+  }
+
+  Atomic<bool> has_event;
+  Latch handled;
+  weft::detail::Parker parker;
+};
+
 const Search kSearch = Search::random(10'000);
 constexpr const char* kHang = "DEADLOCK|LIVELOCK";
 
@@ -477,6 +511,11 @@ TEST(BlockedWorker, CatchesAStallThatIsIgnored) { expect_caught<Stall>(kSearch, 
 
 TEST(Poller, IsServedBesideOtherTasks) { expect_holds<Polling>(kSearch); }
 TEST(Poller, CatchesASleeperThatIsNotWoken) { expect_caught<Polling>(kSearch, "poller_is_not_woken", kHang); }
+
+TEST(Poller, MayBlockInAHandler) { expect_holds<BlockedInPoller>(kSearch); }
+TEST(Poller, CatchesABlockedOneThatCountsAsIdle) {
+  expect_caught<BlockedInPoller>(kSearch, "blocked_poller_stays_idle", kHang);
+}
 
 TEST(Retirement, LosesNoTask) { expect_holds<Retirement>(kSearch); }
 

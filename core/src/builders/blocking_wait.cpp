@@ -53,7 +53,7 @@ bool BlockingWait::prepare_to_sleep(const std::atomic<bool>& done) noexcept {
   }
   if (done.load()) return false;
   BlockedWorker::prepare_to_sleep();
-  return !VirtualClock::run_during(call_);
+  return !OutsideWork::Around::try_serve() && !VirtualClock::run_during(call_);
 }
 
 }  // namespace weft::detail

@@ -4,6 +4,7 @@
 #include <weft/scheduler/blocked_worker.hpp>
 
 #include "dispatch/task_group.hpp"
+#include "dispatch/timer_lane.hpp"
 #include "dispatch/virtual_clock.hpp"
 
 namespace weft::detail {
@@ -32,6 +33,7 @@ class BlockingWait final : BlockedWorker {
 
   Ref<TaskGroup> find_outer_group() const noexcept;
 
+  const OutOfTimerLane out_of_lane_;
   TaskGroup* const group_;
   const BlockingWait* const enclosing_;  // On this thread.
   const Ref<TaskGroup>

@@ -27,8 +27,8 @@ void Scope::start_child(JobCore& child, JobCore& parent) noexcept {
 
 void Scope::start_child(JobCore& child, JobCore& parent, const Context* context, Start start) {
   if (detail::is_probing()) detail::observer().created(child, parent, context);
-  const bool is_attached =
-      child.is(JobCore::kBackground) ? child.attach_in_background(parent, context) : child.attach_inline(parent, context);
+  const bool is_attached = child.is(JobCore::kBackground) ? child.attach_in_background(parent, context)
+                                                          : child.attach_inline(parent, context);
   if (!is_attached || start == Start::Lazy) return;
   start == Start::Undispatched ? child.run_here(false) : child.launch_inline(placement_of(child));
 }

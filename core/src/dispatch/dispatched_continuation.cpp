@@ -5,8 +5,8 @@
 #include "continuation/state_lock.hpp"
 #include "dispatch/inline_queue.hpp"
 #include "dispatch/process_dispatchers.hpp"
-#include "dispatch/process_pool.hpp"
 #include "dispatch/task_group.hpp"
+#include "dispatch/timer_lane.hpp"
 #include "dispatch/virtual_clock.hpp"
 
 namespace weft {
@@ -16,7 +16,7 @@ void Timer::expire() noexcept {
   if ((detail::current_observers() & detail::Exiting) != 0 && detail::exit_gate->hold(coroutine(), this)) return;
   const detail::InlineQueue queue;
   fire();
-  while (DispatchedTask* task = detail::InlineQueue::pop()) detail::run_stray(*task);
+  while (DispatchedTask* task = detail::InlineQueue::pop()) detail::run_in_timer_lane(*task);
 }
 
 void Timer::fail(const std::exception_ptr& cause) noexcept { coroutine().abort(cause); }
@@ -72,6 +72,7 @@ void DispatchedContinuation::dispatch(DispatcherCore& target, Shared* group, Pla
   }
   if (!claim()) return;
   if (is_refused) abort(failure);
+  if (top_ == nullptr && InlineQueue::try_start(*this)) return;
   if (InlineQueue::is_open() && main_event_loop().runs_on_this_thread()) main_event_loop().wake_if_idle();
   if (group != nullptr && InlineQueue::is_open()) {
     try {

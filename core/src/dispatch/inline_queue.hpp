@@ -1,5 +1,6 @@
 #pragma once
 
+#include <utility>
 #include <weft/continuation/dispatched_task.hpp>
 
 namespace weft::detail {
@@ -8,15 +9,23 @@ namespace weft::detail {
 /// until it has suspended, which keeps the stack flat.
 class [[nodiscard]] InlineQueue {
  public:
-  /// Opens the thread's queue, unless it is open already.
-  InlineQueue() noexcept {
+  /// With WakeUps, a coroutine that has yet to begin still runs at once.
+  enum class Holds : bool { All, WakeUps };
+
+  /// Opens the thread's queue. If that is open already, it holds all tasks meanwhile.
+  explicit InlineQueue(Holds holds = Holds::All) noexcept
+      : holds_(current_ != nullptr ? std::exchange(current_->holds_, Holds::All) : holds) {
     if (current_ == nullptr) current_ = this;
   }
   InlineQueue(const InlineQueue&) = delete;
   InlineQueue& operator=(const InlineQueue&) = delete;
   /// If this one opened the queue, runs what is in it and closes it.
   ~InlineQueue() {
-    if (current_ != this) return;
+    if (current_ != this) {
+      current_->holds_ = holds_;
+      return;
+    }
+    holds_ = Holds::All;
     drain();
     current_ = nullptr;
   }
@@ -24,6 +33,14 @@ class [[nodiscard]] InlineQueue {
   static void run(DispatchedTask& task) noexcept {
     const InlineQueue queue;
     current_->tasks_.push(task);
+  }
+
+  /// For a coroutine that has yet to begin: runs it if the queue holds only wake-ups. False if it has not.
+  static bool try_start(DispatchedTask& task) noexcept {
+    if (!is_open() || current_->holds_ == Holds::All) return false;
+    const InlineQueue nested;
+    task.run();
+    return true;
   }
 
   static bool is_open() noexcept { return current_ != nullptr; }
@@ -53,6 +70,7 @@ class [[nodiscard]] InlineQueue {
   WEFT_THREAD_LOCAL static inline InlineQueue* current_ = nullptr;
 
   mutable TaskQueue<DispatchedTask> tasks_;
+  mutable Holds holds_;  // Or, if it has not opened the queue, what that held before.
 };
 
 }  // namespace weft::detail

@@ -68,8 +68,7 @@ inline bool LimitedDispatcher::take_place_for(DispatchedTask& task) noexcept {
   return false;
 }
 
-void LimitedDispatcher::dispatch_as(DispatchedTask& task, Placement placement) {
-  if (!take_place_for(task)) return;
+WEFT_ALWAYS_INLINE inline void LimitedDispatcher::start_runner(DispatchedTask& task, Placement placement) {
   std::exception_ptr refusal;
   Runner* runner = nullptr;
   try {
@@ -82,6 +81,25 @@ void LimitedDispatcher::dispatch_as(DispatchedTask& task, Placement placement) {
   // Others may have queued tasks for the runner that never came.
   while (DispatchedTask* accepted = next_or_end()) accepted->run();
   std::rethrow_exception(refusal);
+}
+
+void LimitedDispatcher::dispatch_as(DispatchedTask& task, Placement placement) {
+  if (take_place_for(task)) start_runner(task, placement);
+}
+
+void LimitedDispatcher::leave_place() noexcept {
+  DispatchedTask* const next = next_or_end();
+  if (next == nullptr) return;
+  try {
+    return start_runner(*next, Placement::Shared);
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): an accepted task must run somewhere.
+  }
+  next->run();
+}
+
+void LimitedDispatcher::retake_place() noexcept {
+  const SpinGuard guard(lock_);
+  ++demand_;
 }
 
 // A view keeps its tasks in order, so it keeps its timers in order too.

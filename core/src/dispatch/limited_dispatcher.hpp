@@ -24,6 +24,11 @@ class LimitedDispatcher : public Interceptor {
   bool is_full() const noexcept final { return queue_depth() != 0 || inner()->is_full(); }
   CoroutineScheduler* pool() const noexcept final { return inner()->pool(); }
 
+  /// From one of its tasks: lets the others go on meanwhile. Afterwards the task has a place again even if that exceeds
+  /// the limit, until no task waits. Only for a limit of one.
+  void leave_place() noexcept;
+  void retake_place() noexcept;
+
   std::size_t limit() const noexcept { return limit_; }
   /// The tasks that wait for a place.
   std::size_t queue_depth() const noexcept {
@@ -36,6 +41,8 @@ class LimitedDispatcher : public Interceptor {
 
   /// False if it has queued the task instead.
   bool take_place_for(DispatchedTask& task) noexcept;
+  /// The caller has a place for it. Throws what the dispatcher below throws, and has then given the place up.
+  void start_runner(DispatchedTask& task, Placement placement);
   /// The next task for a runner. Null ends the runner.
   DispatchedTask* next_or_end() noexcept;
 

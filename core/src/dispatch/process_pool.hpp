@@ -8,9 +8,10 @@ namespace weft::detail {
 struct ProcessPool : PoolDispatchers {
   explicit ProcessPool(const PoolOptions& options);
 
-  /// Runs, in order, what has no thread of its own to run on: coroutines that outlive their run_blocking(), and
-  /// unconfined ones that a timer resumes.
+  /// Runs, in order, what has no thread of its own to run on, such as coroutines that outlive their run_blocking().
   Dispatcher strays = io.limited_parallelism(1);
+  /// See timer_lane.hpp.
+  Dispatcher timer_lane = io.limited_parallelism(1);
 };
 
 ProcessPool& process_pool();

@@ -23,8 +23,15 @@ class TaskGroup::Ticket final : public DispatchedTask, public RingNode<Ticket>, 
   Ticket(Shard& list, DispatchedContinuation& resumed, const DispatcherCore* target) noexcept
       : shard(&list), coroutine(resumed), dispatcher(target) {}
 
+  // On an event loop's thread, whoever the coroutine wakes inline may destroy its scope, and so waits until it
+  // suspends.
   void run() noexcept override {
-    if (DispatchedContinuation* redeemed = leave_queue()) redeemed->run();
+    const DispatcherCore* const target = dispatcher;
+    DispatchedContinuation* const redeemed = leave_queue();
+    if (redeemed == nullptr) return;
+    if (target == nullptr || !target->runs_on_this_thread()) return redeemed->run();
+    const InlineQueue woken(InlineQueue::Holds::WakeUps);
+    redeemed->run();
   }
 
   void run_on_worker() noexcept override {
@@ -242,24 +249,6 @@ bool TaskGroup::serve_outside_work() noexcept {
   }
   found->serve();
   return true;
-}
-
-void OutsideWork::enlist(const Coroutine& waiter) noexcept {
-  auto* const group = static_cast<TaskGroup*>(waiter.group_of_tree());
-  if (group == nullptr || group->loop_) return;
-  group_ = group;
-  {
-    const SpinGuard guard(group->outside_lock_);
-    group->outside_work_.push_back(*this);
-  }
-  if (group->is_awaited_.load()) group->wake();
-}
-
-void OutsideWork::delist() noexcept {
-  if (auto* const group = static_cast<TaskGroup*>(group_)) {
-    const SpinGuard guard(group->outside_lock_);
-    group->outside_work_.remove(*this);
-  }
 }
 
 }  // namespace weft::detail

@@ -105,6 +105,32 @@ TEST(OwnedScope, MayBeDestroyedByAJoinerThatCancellingItResumesInline) {
   EXPECT_THAT(log.lines(), ElementsAre("first", "second", "destroyed"));
 }
 
+TEST(OwnedScope, MayBeDestroyedByAnImmediateCoroutineThatAChildOnMainWakes) {
+  const Dispatcher immediate = Dispatchers::Main.immediate();
+  for (const Dispatcher& childs : {Dispatcher(Dispatchers::Main), immediate}) {
+    for (const Dispatcher& parents : {immediate, Dispatchers::Unconfined}) {
+      Log log;
+      MainLoop loop;
+      loop.run(with_context(parents, [&]() -> Task<> {
+        const CompletableDeferred<> done;
+        {
+          const OwnedScope dialog(childs);
+          dialog.launch([&]() -> Task<> {
+            co_await yield();
+            dialog.launch(immediate, [&] { log.add("a launch still starts at once"); });
+            done.complete();
+            log.add("the child goes on");
+            co_await await_cancellation();
+          });
+          co_await done;
+        }
+        log.add("destroyed");
+      }));
+      EXPECT_THAT(log.lines(), ElementsAre("a launch still starts at once", "the child goes on", "destroyed"));
+    }
+  }
+}
+
 TEST(OwnedScope, WaitsUntilItsDispatcherHasAcceptedAResumption) {
   struct Mailbox final : DispatcherBase {
     void dispatch(DispatchedTask& task) override {

@@ -40,6 +40,31 @@ TEST(AsioContext, EachPoolHasOneThatItsWorkersDrive) {
   EXPECT_TRUE(on_worker.get_future().get());
 }
 
+TEST(AsioContext, ACoroutineInsideItMayBlockForOthersThatNeedIt) {
+  for (const std::size_t workers : {1U, 2U}) {
+    const Pool pool({.core_threads = workers});
+    const auto sleep = [&](std::chrono::milliseconds time) -> Task<> {
+      asio::steady_timer timer(asio_context(pool), time);
+      co_await timer.async_wait(use_task);
+    };
+    std::atomic<int> unwound{0};
+    const auto clean_up = [&]() -> Task<> {
+      co_await sleep(1ms);
+      ++unwound;
+    };
+    for (const Dispatcher& inside : {asio_dispatcher(asio_context(pool)),
+                                     asio_dispatcher(asio::make_strand(asio_context(pool))), Dispatchers::Unconfined}) {
+      run_blocking(inside, [&]() -> Task<> {
+        const OwnedScope scope(pool.cpu());
+        scope.launch(Start::Atomic, try_finally(sleep(1h), clean_up));
+        co_await sleep(2ms);
+        run_blocking(pool.cpu(), sleep(1ms));
+      });
+    }
+    EXPECT_EQ(unwound, 3);
+  }
+}
+
 TEST(AsioContext, ServesCoroutinesOfEveryDispatcher) {
   const Pool pool({.core_threads = 2});
   asio::io_context& io = asio_context(pool);

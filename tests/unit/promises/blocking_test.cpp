@@ -164,6 +164,26 @@ TEST(FewThreads, OwnedScopesWhoseCleanupSleepsAllEnd) {
   EXPECT_EQ(cleaned, 40);
 }
 
+TEST(UnconfinedAfterADelay, MayBlockForOthersThatHaveDelays) {
+  const auto pause = [] { return delay(std::chrono::milliseconds(1)); };
+  int ended = 0;
+  run_blocking(Dispatchers::Unconfined, [&](Scope& scope) -> Task<> {
+    co_await pause();
+    run_blocking(Dispatchers::Unconfined, [&]() -> Task<> {
+      co_await pause();
+      run_blocking(Dispatchers::Unconfined, pause());
+      ++ended;
+    });
+    run_blocking(scope.launch(pause()).join());
+    const OwnedScope owned(Dispatchers::Unconfined);
+    owned.launch(Start::Undispatched, try_finally(await_cancellation(), [&]() -> Task<> {
+                   co_await pause();
+                   ++ended;
+                 }));
+  });
+  EXPECT_EQ(ended, 2);
+}
+
 TEST(RunBlockingOnMain, ThatNeedsMainFurtherInWorksOrThrows) {
   MainLoop loop;
   const std::thread::id main_thread = std::this_thread::get_id();

@@ -14,6 +14,19 @@ class OutsideWork : public Shared, public RingNode<OutsideWork> {
   /// Turns the loop once. It may sleep for a moment.
   virtual void serve() noexcept = 0;
 
+  /// While it exists, the calling thread is the only one in a loop whose operations enlist nothing. So any call that
+  /// blocks the thread turns that loop where it would sleep.
+  class [[nodiscard]] Around {
+   public:
+    explicit Around(OutsideWork& loop) noexcept;
+    Around(const Around&) = delete;
+    Around& operator=(const Around&) = delete;
+    ~Around();
+
+    /// False if the thread is in no such loop.
+    static bool try_serve() noexcept;
+  };
+
  protected:
   /// Does nothing unless `waiter` is below an OwnedScope.
   void enlist(const Coroutine& waiter) noexcept;
