@@ -6,6 +6,7 @@
 #include <weft/scheduler/local_worker.hpp>
 #include <weft/scheduler/parker.hpp>
 
+#include "courtesy.hpp"
 #include "hop_record.hpp"
 #include "restraint.hpp"
 #include "scheduler_state.hpp"
@@ -182,6 +183,7 @@ class Worker final : public LocalWorker {
   std::atomic<bool> is_polling_{false};
   bool poller_gave_task_ = false;  // Or ran one that blocked. Either takes it off the idle list.
   bool search_patiently_ = false;
+  Courtesy courtesy_;
   SmallSteal last_small_steal_;
   Restraint restraint_;
   Worker* helped_ = nullptr;  // Whose independent tasks it took last, until it runs out.

@@ -14,6 +14,7 @@ constexpr int kPatientRounds = 24;
 constexpr int kPausesPerRound = 48;
 // A worker's only task is likely to be its next, so a searcher goes for those only now and then.
 constexpr int kRoundsPerCloseLook = 4;
+constexpr int kRoundsPerYield = 4;
 
 // A visit to another thread's queue costs that thread several cache misses, so tasks that end sooner than this were
 // not worth one.
@@ -24,6 +25,10 @@ constexpr std::int64_t kStream = 3;
 constexpr std::uint16_t kMigrantsPerReview = 16;
 // With more, the thief's tasks have little to do with other workers'.
 constexpr std::uint64_t kMostTasksPerMigrant = 16;
+
+void pause_for_a_round() noexcept {
+  for (int i = 0; i < kPausesPerRound; ++i) cpu_relax();
+}
 
 }  // namespace
 
@@ -64,7 +69,7 @@ Runnable* Worker::search(bool woken) noexcept {
     if (task != nullptr) break;
     is_patient |= slot_victim_ != nullptr;
     if (last && (!is_patient || round >= kPatientRounds)) return nullptr;
-    for (int i = 0; i < kPausesPerRound; ++i) cpu_relax();
+    if (round % kRoundsPerYield != kRoundsPerYield / 2 || !courtesy_.try_yield()) pause_for_a_round();
     if (restraint_.count_round()) restraint_.look(Clock::now());
   }
   searching_ = false;
@@ -91,7 +96,7 @@ void Worker::let_batch_build_up() noexcept {
     return last.victim != nullptr ? static_cast<std::int64_t>(last.victim->queue_.line_size()) : pool_.cpu_queue.size();
   };
   for (std::int64_t seen = queued(); seen < static_cast<std::int64_t>(8 * kBatch);) {
-    for (int i = 0; i < kPausesPerRound; ++i) cpu_relax();
+    pause_for_a_round();
     const std::int64_t before = std::exchange(seen, queued());
     if (seen - before < kStream) return;
   }

@@ -1,5 +1,6 @@
 weft_gtest(scheduler_test OPTIMISED
   coroutine_scheduler_test.cpp
+  courtesy_test.cpp
   hooks_test.cpp
   hop_record_test.cpp
   metrics_test.cpp
