@@ -89,10 +89,10 @@ class HotCore final : public HotNode {
     settle(after);
   }
 
-  Ref<HotNode> subscription_count() override {
+  Ref<HotNode> subscription_count(std::size_t most_behind) override {
     const SpinGuard guard(lock_);
     if (!counter_) {
-      const SharedFlowOptions all{.replay = 1, .extra_capacity = SIZE_MAX, .overflow = Overflow::DropOldest};
+      const SharedFlowOptions all{.replay = 1, .extra_capacity = most_behind, .overflow = Overflow::DropOldest};
       auto counter = make_ref<HotCore>(HotElement::shared<int>(), all);
       Parcel now = parcel_of(subscribers_);
       counter->try_put(now);

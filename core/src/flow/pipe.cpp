@@ -57,7 +57,7 @@ WEFT_ALWAYS_INLINE inline SendStatus Pipe::offer(Parcel& parcel, Aftermath& afte
   } else if (capacity_.overflow() == Overflow::Suspend) {
     return SendStatus::Full;
   } else if (capacity_.overflow() == Overflow::DropOldest) {
-    after.drop(queue_.pop());
+    wanted_ != 0 ? after.drop(queue_.pop()) : batch_.take_from(queue_, wanted_ = 1);
     queue_.push(std::move(parcel));
   }
   return SendStatus::Sent;

@@ -38,7 +38,8 @@ Task<> issue_commands(FlowCollector<Command>& out, int subscribers, Sharing shar
 
 Task<> run_sharing(Share share, Sharing sharing) {
   if (sharing.mode == Sharing::Mode::Eagerly) co_return co_await share.collect();
-  const Flow<int> subscribers = typed<int>(share.hot->subscription_count());
+  constexpr std::size_t kMostBehind = 1024;  // Subscribers can come and go more quickly than upstream starts and stops.
+  const Flow<int> subscribers = typed<int>(share.hot->subscription_count(kMostBehind));
   if (sharing.mode == Sharing::Mode::Lazily) {
     co_await (subscribers | first([](int count) { return count > 0; }));
     co_return co_await share.collect();

@@ -4,11 +4,15 @@
 #include <weft/flow/sources.hpp>
 #include <weft/flow/timing.hpp>
 
+#include "dispatch/virtual_clock.hpp"
 #include "flow/latest.hpp"
 #include "flow/piped.hpp"
 
 namespace weft::flows::detail {
 namespace {
+
+using weft::detail::loop_state;
+using weft::detail::VirtualClock;
 
 /// The delays that keep a loop to a schedule. A turn that is late comes at once, and any others that are due are
 /// skipped. No delay is longer than the period, so unlike a Ticker it also suits a dispatcher with a clock of its own.
@@ -28,6 +32,28 @@ class FixedRate {
   const Duration period_;
   Instant due_ = Instant::max();
 };
+
+Relay<void> run_paced(NodeRef up, RawSink sink) {
+  static constexpr std::chrono::milliseconds kSlice{1};
+  auto pass_on = [sink, slice_end = now() + kSlice](Word word) mutable {
+    const Step step = sink(word);
+    if (const Instant present = now(); present >= slice_end) {
+      slice_end = present + kSlice;
+      loop_state.budget = 1;
+    }
+    return step;
+  };
+  co_return co_await attempt(up->run(RawSink::to(pass_on)));
+}
+
+/// Only a pool's CPU dispatcher has time slices. Elsewhere an upstream that computes must be made to give way, or the
+/// stage's timer, which shares its thread, would never be heard. In virtual time, computing takes no time.
+NodeRef paced(NodeRef up) {
+  return make_node([own = std::move(up)](RawSink sink) -> Task<> {
+    const bool needs_none = loop_state.worker != nullptr || VirtualClock::of_this_thread != nullptr;
+    return needs_none ? own->run(sink) : Task<>(run_paced(own, sink));
+  });
+}
 
 /// Pipe::receive() with a time limit. False if that passed first.
 Relay<bool> receive_within(Pipe& pipe, std::size_t wanted, Duration limit) {
@@ -100,9 +126,11 @@ Relay<void> receive_throttled(Scope& scope, Pipe& pipe, RawSink sink, Duration p
       co_return pipe.take_outcome();
     }
     Parcel parcel = pipe.take();
-    if (pause) went_on = co_await attempt(pause.join());
-    if (!went_on.ok()) co_return std::move(went_on);
-    if (pipe.poll() && pipe.has_element()) parcel = pipe.take();
+    if (pause && !pause.is_completed()) {
+      went_on = co_await attempt(pause.join());
+      if (!went_on.ok()) co_return std::move(went_on);
+      if (pipe.poll() && pipe.has_element()) parcel = pipe.take();
+    }
     pause = scope.launch(Start::Undispatched, delay(period));
     went_on = co_await attempt(emit_word(sink, parcel.word));
     if (!went_on.ok()) co_return std::move(went_on);
@@ -140,13 +168,15 @@ NodeRef debounced(Input up, Duration quiet) {
 }
 
 NodeRef sampled(Input up, Duration period) {
+  up.node = paced(std::move(up.node));
   const auto producer =
       make_producer([up, period](Scope& scope, Port& port) { return produce_samples(scope, port, up, period); });
   return piped(producer, kConflated, up.pack, drain);
 }
 
 NodeRef throttled(Input up, Duration period) {
-  return piped(forwarding(std::move(up.node)), kConflated, up.pack, [period](Pipe& pipe, RawSink sink) {
+  return piped(forwarding(paced(std::move(up.node))), kConflated, up.pack, [period](Pipe& pipe, RawSink sink) {
+    pipe.keep_first();
     return to_task(
         coroutine_scope([&pipe, sink, period](Scope& scope) { return receive_throttled(scope, pipe, sink, period); }));
   });
@@ -158,7 +188,7 @@ NodeRef timed(Input up, Duration limit) {
 }
 
 NodeRef batched(Input up, std::size_t size, Duration limit) {
-  return piped(forwarding(std::move(up.node)), size, up.pack,
+  return piped(forwarding(paced(std::move(up.node))), size, up.pack,
                [size, limit](Pipe& pipe, RawSink sink) { return receive_batches(pipe, sink, size, limit); });
 }
 

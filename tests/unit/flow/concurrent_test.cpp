@@ -1,6 +1,7 @@
 // The operators in several coroutines that Kotlin lacks, and where weft differs from it.
 #include <atomic>
 #include <map>
+#include <thread>
 
 #include "support.hpp"
 
@@ -222,6 +223,33 @@ TEST(Throttle, SpacesElementsAndKeepsTheLast) {
   EXPECT_THAT(timeline(at_times({1, 2, 3, 30, 31}) | flows::throttle(10ms)),
               ElementsAre("1@1", "3@11", "30@30", "31@40", "ok@40"));
   EXPECT_THAT(timeline(at_times({1, -2}) | flows::throttle(10ms)), ElementsAre("1@1", "boom@2"));
+}
+
+TEST(Throttle, GivesTheFirstOfABurst) {
+  for (const Dispatcher& dispatcher : {Dispatchers::Default, Dispatchers::Unconfined}) {
+    for (int round = 0; round < 100; ++round) {
+      ASSERT_EQ(run_blocking(dispatcher, flow_of(1, 2, 3) | flows::throttle(1h) | flows::first()), 1);
+    }
+  }
+  EXPECT_THAT(timeline(flow_of(1, 2, 3) | flows::throttle(10ms)), ElementsAre("1@0", "3@10", "ok@10"));
+}
+
+// Each element takes a millisecond, and the budget of awaits alone would let 2,048 pass.
+TEST(StagesThatGoByTheClock, AreHeardBesideAnUpstreamThatComputesOnTheirThread) {
+  int made = 0;
+  const Ints busy = flow<int>([&](FlowCollector<int>& out) -> Task<> {
+    for (made = 0;; ++made) {
+      std::this_thread::sleep_for(1ms);
+      co_await out.emit(made);
+    }
+  });
+  const auto elements_until_second = [&](auto stage) {
+    run_blocking((busy | std::move(stage) | flows::take(2)).collect());
+    return made;
+  };
+  EXPECT_LT(elements_until_second(flows::sample(2ms)), 100);
+  EXPECT_LT(elements_until_second(flows::throttle(2ms)), 100);
+  EXPECT_LT(elements_until_second(flows::chunked(10'000, 2ms)), 100);
 }
 
 TEST(TakeUntil, CancelsUpstreamButNotABusyCollector) {

@@ -107,6 +107,17 @@ Task<> expect_backlog_given_back(Ints values) {
             }));
 }
 
+// The sharing coroutine shares this thread, and so gets no turn while the subscribers come and go.
+TEST(FlowMemory, SharingKeepsNoLongRecordOfSubscribersThatItHasMissed) {
+  run_blocking([&](Scope& scope) {
+    const OwnedScope owner(scope.context());
+    const StateFlow<int> state = upto(1) | flows::state_in(owner, Sharing::while_subscribed(), 0);
+    const std::int64_t before = heap_megabytes();
+    for (int i = 0; i < kBacklog / 2; ++i) scope.launch(Start::Undispatched, state | flows::first());
+    EXPECT_TRUE(heap_megabytes() < before + 3);
+  });
+}
+
 TEST(FlowMemory, ABufferGivesBackWhatABurstNeeded) {
   const Ints burst = callback_flow<int>([](ProducerScope<int>& out) {
     for (int i = 0; i < kBacklog; ++i) out.try_send(i);

@@ -74,7 +74,8 @@ class HotNode : public Node, public Inlet {
   virtual std::vector<Parcel> replay_cache() const = 0;
   virtual void reset_replay_cache() = 0;
   /// A flow of int.
-  virtual Ref<HotNode> subscription_count() = 0;
+  /// A watcher that is more than `most_behind` changes behind skips the oldest. Only the first call's limit counts.
+  virtual Ref<HotNode> subscription_count(std::size_t most_behind) = 0;
   virtual bool is_state() const noexcept = 0;
 };
 
@@ -149,7 +150,9 @@ class Emitting : public Base {
     return this->hot().try_put(parcel) == SendStatus::Sent;
   }
 
-  StateFlow<int> subscription_count() const { return Inside::make<StateFlow<int>>(this->hot().subscription_count()); }
+  StateFlow<int> subscription_count() const {
+    return Inside::make<StateFlow<int>>(this->hot().subscription_count(SIZE_MAX));
+  }
 
  protected:
   explicit Emitting(Ref<HotNode> shared) noexcept : Base(std::move(shared)) {}
