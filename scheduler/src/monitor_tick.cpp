@@ -59,7 +59,9 @@ void Monitor::inspect(Worker& worker, bool has_free_permit) noexcept {
   const bool ends_slices = std::exchange(seen.slices, worker.slices()) != worker.slices();
   seen.ticks_stuck = is_stuck ? std::min(seen.ticks_stuck + 1, kTicksBeforeWholeLine) : 0;
   const bool was_asked = std::exchange(seen.was_asked, progress.has_permit());
-  if (progress.has_permit() || worker.is_away_with_permit()) worker.raise(Worker::SliceOver);
+  // It may have come back from a hop since the first look.
+  if (progress.has_permit() || worker.is_away_with_permit() || worker.progress().has_permit())
+    worker.raise(Worker::SliceOver);
 
   if (worker.try_take_permit_at_tick(is_stuck) && pool_.permits.release()) pool_.recheck_cpu();
 

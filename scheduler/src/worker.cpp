@@ -158,6 +158,11 @@ Runnable* Worker::take_handoff() noexcept {
     pool_.share(task, TaskKind::Blocking);
     return other;
   }
+  // A task that came meanwhile could not have the permit, so it goes first now.
+  if (offer_.load(std::memory_order_relaxed) == Offer::Kept && !pool_.cpu_queue.empty()) {
+    line_is_new_ = false;
+    raise(Arrival);
+  }
   end_hop();
   if (!try_acquire_permit()) {
     share(task, TaskKind::Cpu);
@@ -225,8 +230,8 @@ bool Worker::release_permit() noexcept {
 void Worker::leave_for_blocking_task() noexcept {
   if (!pool_.permits.is_watched()) return static_cast<void>(release_permit());
   if (hops_.keeps_permit() && !(queue_.empty() && pool_.cpu_queue.empty())) {
-    stop_using_permit();
     hops_.leave(Clock::now());
+    stop_using_permit();
     return offer_.store(Offer::Kept);
   }
   if (queue_.empty()) {

@@ -382,6 +382,25 @@ TEST(Permits, OneThatIsKeptAfterManyQuickHopsIsPassedOnWhenAHopBlocks) {
   EXPECT_EQ(rounds, 5);
 }
 
+// With no tick of the monitor, and behind a line that has itself just come from outside.
+TEST(Permits, ATaskThatComesDuringAQuickHopGoesFirstAfterIt) {
+  const Pool pool({.core_threads = 1});
+  stop_clock(pool.scheduler());
+  std::atomic<bool> has_run{false};
+  const int hops_later = run_blocking(pool.cpu(), [&](Scope& scope) -> Task<int> {
+    for (int i = 0; i < 5'000; ++i) {
+      scope.launch([] {});
+      co_await with_context(pool.io(), [] {});
+    }
+    scope.launch([] {});
+    co_await with_context(pool.io(), [&] { pool.cpu().dispatch([&] { has_run = true; }); });
+    int hops = 0;
+    for (; !has_run && hops < 1'000; ++hops) co_await with_context(pool.io(), [] {});
+    co_return hops;
+  });
+  EXPECT_LT(hops_later, 1'000);
+}
+
 TEST(Places, ThoseThatOtherThreadsHaveLeftAreAllUsed) {
   constexpr int kPlaces = 4;
   const Pool pool({.core_threads = 2, .io_parallelism = kPlaces});
