@@ -3,6 +3,7 @@ weft_library(weft_scheduler EXPORT_NAME scheduler SOURCES
   src/blocked_worker.cpp
   src/coroutine_scheduler.cpp
   src/global_queue.cpp
+  src/held_place.cpp
   src/line.cpp
   src/local_queue.cpp
   src/long_task_watch.cpp

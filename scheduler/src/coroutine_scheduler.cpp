@@ -133,7 +133,9 @@ bool Poller::may_end_at_once() noexcept {
 void Poller::attach_to(CoroutineScheduler& pool) { detail::Access<CoroutineScheduler>::state(pool).attach(*this); }
 
 BlockingRegion::BlockingRegion() noexcept
-    : had_permit_(Worker::current() != nullptr && Worker::current()->release_permit()) {}
+    : had_permit_(Worker::current() != nullptr && Worker::current()->release_permit()) {
+  if (Worker::current() != nullptr && Worker::current()->is_polling()) Worker::current()->stop_idling_in_poller();
+}
 
 BlockingRegion::~BlockingRegion() {
   if (had_permit_) Worker::current()->try_acquire_permit();

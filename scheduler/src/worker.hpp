@@ -59,6 +59,9 @@ class Worker final : public LocalWorker {
   bool release_permit() noexcept;
   bool try_acquire_permit() noexcept;
 
+  /// Code that its poller runs is about to block.
+  void stop_idling_in_poller() noexcept;
+
   /// From whoever took this worker off the idle list.
   void wake(WakeReason reason) noexcept;
 
@@ -155,7 +158,6 @@ class Worker final : public LocalWorker {
 
   bool go_idle() noexcept;
   bool sleep_in_poller() noexcept;
-  void stop_idling_in_poller() noexcept;
   bool sleep() noexcept;
   bool park(Instant deadline) noexcept;
 

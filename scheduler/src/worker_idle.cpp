@@ -67,7 +67,7 @@ bool Worker::sleep_in_poller() noexcept {
   return true;
 }
 
-// Code that the poller runs is about to block. While a wake-up went unanswered, no other worker would be woken.
+// While a wake-up went unanswered, no other worker would be woken.
 void Worker::stop_idling_in_poller() noexcept {
   if (std::exchange(poller_gave_task_, true) || pool_.workers.try_remove_idle(*this)) return;
   parker_.park();

@@ -1,5 +1,7 @@
 #include "builders/blocking_wait.hpp"
 
+#include "dispatch/inline_queue.hpp"
+
 namespace weft::detail {
 namespace {
 
@@ -24,8 +26,15 @@ BlockingWait::~BlockingWait() {
   leave();
 }
 
+bool BlockingWait::is_in_any() noexcept { return innermost_wait != nullptr; }
+
 bool BlockingWait::is_in_destructor() noexcept {
   return innermost_wait != nullptr && !innermost_wait->call_.has_own_timers;
+}
+
+bool BlockingWait::is_waiting_for(const DispatchedTask& task) noexcept {
+  const auto* const group = static_cast<const Shared*>(Access<Runnable>::group(task));
+  return innermost_wait != nullptr && TaskGroup::is_within(group, innermost_wait->group_);
 }
 
 // The running coroutine keeps its group alive.
@@ -39,6 +48,7 @@ Ref<TaskGroup> BlockingWait::find_outer_group() const noexcept {
 
 bool BlockingWait::help(bool eager) noexcept {
   if (group_ == nullptr) return false;
+  if (InlineQueue::run_held_wake_up()) return true;
   if (is_worker()) {
     const NestedLoop loop;
     if (run_one(eager)) return has_helped_ = true;
@@ -53,6 +63,7 @@ bool BlockingWait::prepare_to_sleep(const std::atomic<bool>& done) noexcept {
   }
   if (done.load()) return false;
   BlockedWorker::prepare_to_sleep();
+  if (group_ != nullptr && group_->serve_outside_work()) return false;
   return !OutsideWork::Around::try_serve() && !VirtualClock::run_during(call_);
 }
 

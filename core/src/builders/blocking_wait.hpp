@@ -4,7 +4,6 @@
 #include <weft/scheduler/blocked_worker.hpp>
 
 #include "dispatch/task_group.hpp"
-#include "dispatch/timer_lane.hpp"
 #include "dispatch/virtual_clock.hpp"
 
 namespace weft::detail {
@@ -20,8 +19,11 @@ class BlockingWait final : BlockedWorker {
   /// Runs one task of the tree. Unless it is `eager`, only one that no other thread can run. False if there is none.
   bool help(bool eager) noexcept;
 
+  static bool is_in_any() noexcept;
   /// Whether the calling thread's innermost wait is that of ~OwnedScope.
   static bool is_in_destructor() noexcept;
+  /// Whether that wait is for this task, which the caller has taken from a queue.
+  static bool is_waiting_for(const DispatchedTask& task) noexcept;
 
   using BlockedWorker::offer_permit;
 
@@ -33,7 +35,6 @@ class BlockingWait final : BlockedWorker {
 
   Ref<TaskGroup> find_outer_group() const noexcept;
 
-  const OutOfTimerLane out_of_lane_;
   TaskGroup* const group_;
   const BlockingWait* const enclosing_;  // On this thread.
   const Ref<TaskGroup>

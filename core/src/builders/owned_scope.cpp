@@ -100,6 +100,11 @@ OwnedScope::~OwnedScope() {
   if (!group_ || job.is(JobCore::kCompleted) || detail::os::has_lost_threads()) return;
   auto& group = static_cast<TaskGroup&>(*group_);
   const bool is_member = group.is_running_on_this_thread();
+  if (is_member && detail::VirtualClock::of_this_thread != nullptr && detail::BlockingWait::is_in_any()) {
+    detail::fatal(
+        "an OwnedScope was destroyed while one of its own coroutines is blocked, in ~OwnedScope or run_blocking. In "
+        "virtual time both share one real thread, so the destructor cannot wait for it. Await close() first");
+  }
   if (is_member && !detail::notice_exit()) {
     detail::fatal(
         "an OwnedScope was destroyed by one of its own coroutines, or in a callback or an event loop that one is "

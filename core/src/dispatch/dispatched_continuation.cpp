@@ -1,3 +1,4 @@
+#include <optional>
 #include <weft/dispatch/dispatched_continuation.hpp>
 #include <weft/dispatch/dispatchers.hpp>
 #include <weft/scheduler/local_worker.hpp>
@@ -130,11 +131,17 @@ WEFT_ALWAYS_INLINE inline bool DispatchedContinuation::claim() noexcept {
 void DispatchedContinuation::run() noexcept {
   if (!claim()) return;
   const RunMarker marker(&dispatcher(), nullptr);
-  const NestedLoop loop;
-  run_resume_loop(*this);
+  run_here(false);
 }
 
+// Whoever an OwnedScope's coroutine wakes inline may destroy that scope, and so waits until the coroutine suspends. Not
+// on a pool, where the coroutine may block for it in ways that weft cannot see.
 void DispatchedContinuation::run_here(bool displaced) noexcept {
+  std::optional<InlineQueue> woken;
+  if (const auto* group = static_cast<const TaskGroup*>(group_of_tree());
+      group != nullptr && group->is_owned_scopes() && !InlineQueue::is_open() && dispatcher().runs_on_this_thread()) {
+    woken.emplace(InlineQueue::Holds::WakeUps);
+  }
   const NestedLoop loop;
   loop_state.displaced = displaced;
   run_resume_loop(*this);

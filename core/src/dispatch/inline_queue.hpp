@@ -35,11 +35,21 @@ class [[nodiscard]] InlineQueue {
     current_->tasks_.push(task);
   }
 
-  /// For a coroutine that has yet to begin: runs it if the queue holds only wake-ups. False if it has not.
+  /// For a coroutine that has yet to begin: if the queue holds only wake-ups, runs it as if that were closed.
   static bool try_start(DispatchedTask& task) noexcept {
-    if (!is_open() || current_->holds_ == Holds::All) return false;
+    if (!holds_only_wake_ups()) return false;
+    InlineQueue* const outer = std::exchange(current_, nullptr);
+    run(task);
+    current_ = outer;
+    return true;
+  }
+
+  /// For a call that blocks with no Pause: runs one of the wake-ups, which it may need. False if there is none.
+  static bool run_held_wake_up() noexcept {
+    DispatchedTask* const task = holds_only_wake_ups() ? pop() : nullptr;
+    if (task == nullptr) return false;
     const InlineQueue nested;
-    task.run();
+    task->run();
     return true;
   }
 
@@ -63,6 +73,7 @@ class [[nodiscard]] InlineQueue {
   };
 
  private:
+  static bool holds_only_wake_ups() noexcept { return is_open() && current_->holds_ == Holds::WakeUps; }
   static void drain() noexcept {
     while (DispatchedTask* task = pop()) task->run();
   }

@@ -23,15 +23,8 @@ class TaskGroup::Ticket final : public DispatchedTask, public RingNode<Ticket>, 
   Ticket(Shard& list, DispatchedContinuation& resumed, const DispatcherCore* target) noexcept
       : shard(&list), coroutine(resumed), dispatcher(target) {}
 
-  // On an event loop's thread, whoever the coroutine wakes inline may destroy its scope, and so waits until it
-  // suspends.
   void run() noexcept override {
-    const DispatcherCore* const target = dispatcher;
-    DispatchedContinuation* const redeemed = leave_queue();
-    if (redeemed == nullptr) return;
-    if (target == nullptr || !target->runs_on_this_thread()) return redeemed->run();
-    const InlineQueue woken(InlineQueue::Holds::WakeUps);
-    redeemed->run();
+    if (DispatchedContinuation* redeemed = leave_queue()) redeemed->run();
   }
 
   void run_on_worker() noexcept override {
@@ -65,6 +58,11 @@ class TaskGroup::Ticket final : public DispatchedTask, public RingNode<Ticket>, 
   int holders = 2;
 
  private:
+  const void* group() const noexcept override {
+    const std::lock_guard lock(shard->lock);
+    return is_redeemed ? nullptr : Access<Runnable>::group(coroutine);
+  }
+
   DispatchedContinuation* leave_queue() noexcept {
     std::unique_lock lock(shard->lock);
     if (is_linked()) (is_passed_over ? shard->passed_over : shard->tickets).remove(*this);
@@ -190,6 +188,13 @@ bool TaskGroup::run_or_refer(Ticket& ticket, std::unique_lock<SpinLock>& lock, b
     coroutine.run();
     return true;
   }
+  if (is_open && is_owned_scopes() && ticket.dispatcher != nullptr && ticket.dispatcher->is_in_its_loop()) {
+    const Ref dispatcher(ticket.dispatcher);
+    refer(ticket);
+    ticket.let_go(lock);
+    dispatcher->turn_its_loop();
+    return true;
+  }
   if (is_open && outer != nullptr) outer->refer(ticket);
   ticket.let_go(lock);
   if (is_open && outer != nullptr) outer->wake();
@@ -233,7 +238,7 @@ bool TaskGroup::run_one(bool eager, TaskGroup* outer) noexcept {
     std::unique_lock lock(ticket->shard->lock);
     if (run_or_refer(*ticket, lock, eager, outer)) return true;
   }
-  return serve_outside_work();
+  return false;
 }
 
 bool TaskGroup::serve_outside_work() noexcept {

@@ -31,6 +31,8 @@ class TaskGroup final : public Shared, public RingNode<TaskGroup> {
   explicit TaskGroup(EventLoop* loop) noexcept : loop_(loop) {}
   ~TaskGroup() override;
 
+  bool is_owned_scopes() const noexcept { return !loop_; }
+
   /// Before it is shared.
   void nest_in(TaskGroup& parent) noexcept;
   /// Whether `group` is `outer`, or is nested in it. False if either is null.
@@ -52,6 +54,10 @@ class TaskGroup final : public Shared, public RingNode<TaskGroup> {
   /// The other tickets are referred to `outer`, if that is not null.
   bool run_one(bool eager, TaskGroup* outer) noexcept;
 
+  /// From the blocked thread, where it would sleep: turns a loop that it is inside and the group needs. False if there
+  /// is none.
+  bool serve_outside_work() noexcept;
+
   /// Has run_one() consider the resumptions that it has passed over.
   void look_again() noexcept;
 
@@ -70,12 +76,11 @@ class TaskGroup final : public Shared, public RingNode<TaskGroup> {
   class Ticket;
 
   Shard& own_shard();
-  static bool run_or_refer(Ticket& ticket, std::unique_lock<SpinLock>& lock, bool eager, TaskGroup* outer) noexcept;
+  bool run_or_refer(Ticket& ticket, std::unique_lock<SpinLock>& lock, bool eager, TaskGroup* outer) noexcept;
   void refer(Ticket& ticket) noexcept;
   void refer_nested(Ticket& ticket) noexcept;
   void refer_all_nested(TaskGroup& group) noexcept;
   Ticket* pop_referred() noexcept;
-  bool serve_outside_work() noexcept;
 
   const Ref<EventLoop> loop_;
   Parker parker_;

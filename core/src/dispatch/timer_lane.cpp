@@ -1,6 +1,6 @@
 #include "dispatch/timer_lane.hpp"
 
-#include <utility>
+#include <weft/scheduler/held_place.hpp>
 
 #include "dispatch/limited_dispatcher.hpp"
 #include "dispatch/process_pool.hpp"
@@ -8,11 +8,9 @@
 namespace weft::detail {
 namespace {
 
-WEFT_THREAD_LOCAL bool is_in_timer_lane = false;
-
 LimitedDispatcher& timer_lane() { return static_cast<LimitedDispatcher&>(base_of(process_pool().timer_lane)); }
 
-class LaneTask final : public DispatchedTask, public Pooled {
+class LaneTask final : public DispatchedTask, public Pooled, HeldPlace {
  public:
   explicit LaneTask(DispatchedTask& task) noexcept : task_(task) {}
 
@@ -22,11 +20,13 @@ class LaneTask final : public DispatchedTask, public Pooled {
 
  private:
   void run_and_delete(void (DispatchedTask::*how)() noexcept) noexcept {
-    is_in_timer_lane = true;
+    of_this_thread_ = this;
     (task_.*how)();
-    is_in_timer_lane = false;
+    of_this_thread_ = nullptr;
     delete this;
   }
+  void leave() noexcept override { timer_lane().leave_place(); }
+  void retake() noexcept override { timer_lane().retake_place(); }
 
   DispatchedTask& task_;
 };
@@ -42,16 +42,6 @@ void run_in_timer_lane(DispatchedTask& task) noexcept {
     delete in_lane;
   }
   task.run();
-}
-
-OutOfTimerLane::OutOfTimerLane() noexcept : was_in_lane_(std::exchange(is_in_timer_lane, false)) {
-  if (was_in_lane_) timer_lane().leave_place();
-}
-
-OutOfTimerLane::~OutOfTimerLane() {
-  if (!was_in_lane_) return;
-  timer_lane().retake_place();
-  is_in_timer_lane = true;
 }
 
 }  // namespace weft::detail

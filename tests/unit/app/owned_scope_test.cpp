@@ -131,6 +131,56 @@ TEST(OwnedScope, MayBeDestroyedByAnImmediateCoroutineThatAChildOnMainWakes) {
   }
 }
 
+TEST(OwnedScope, InVirtualTimeTooItMayBeDestroyedByWhomeverAChildWakes) {
+  TimedLog log;
+  run_test(with_context(Dispatchers::Main.immediate(), [&]() -> Task<> {
+    const CompletableDeferred<> done;
+    const OwnedScope dialog(Dispatchers::Main);
+    dialog.launch([&]() -> Task<> {
+      co_await delay(1ms);
+      done.complete();
+      log.add("child");
+    });
+    co_await done;
+    log.add("owner");
+  }));
+  EXPECT_THAT(log.lines(), ElementsAre("child@1", "owner@1"));
+}
+
+TEST(OwnedScope, ItsChildsImmediateLaunchesKeepTheirOrder) {
+  Log log;
+  MainLoop loop;
+  const Dispatcher immediate = Dispatchers::Main.immediate();
+  const OwnedScope window(Dispatchers::Main);
+  loop.run(window.async([&](Scope& scope) {
+    scope.launch(immediate, [&] {
+      scope.launch(immediate, [&] { log.add("inner"); });
+      log.add("outer");
+    });
+    log.add("launcher");
+  }));
+  EXPECT_THAT(log.lines(), ElementsAre("outer", "inner", "launcher"));
+}
+
+TEST(OwnedScope, ItsDestructorRunsAWakeUpThatItsOwnCallerHoldsBack) {
+  Mutex mutex;
+  std::atomic<int> locked{0};
+  const auto lock = [&]() -> Task<> {
+    const MutexGuard guard = co_await mutex.lock();
+    ++locked;
+  };
+  MainLoop loop;
+  const OwnedScope window(Dispatchers::Main);
+  loop.run(window.async([&](Scope& scope) -> Task<> {
+    MutexGuard guard = co_await mutex.lock();
+    scope.launch(Dispatchers::Unconfined, lock);
+    const OwnedScope inner(Dispatchers::Default);
+    inner.launch(Start::Atomic, try_finally(await_cancellation(), lock));
+    guard.unlock();
+  }));
+  EXPECT_EQ(locked, 2);
+}
+
 TEST(OwnedScope, WaitsUntilItsDispatcherHasAcceptedAResumption) {
   struct Mailbox final : DispatcherBase {
     void dispatch(DispatchedTask& task) override {

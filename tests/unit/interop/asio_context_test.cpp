@@ -65,6 +65,55 @@ TEST(AsioContext, ACoroutineInsideItMayBlockForOthersThatNeedIt) {
   }
 }
 
+TEST(AsioContext, AnOwnedScopeOnAStrandEndsChildrenWhoseObjectsUseIt) {
+  for (const std::size_t workers : {1U, 2U}) {
+    const Pool pool({.core_threads = workers});
+    const auto strand = asio::make_strand(asio_context(pool));
+    const auto sleep = [&](std::chrono::milliseconds time) -> Task<> {
+      asio::steady_timer timer(strand, time);
+      co_await timer.async_wait(use_task);
+    };
+    std::atomic<int> unwound{0};
+    const auto clean_up = [&]() -> Task<> {
+      co_await delay(1ms);
+      co_await sleep(1ms);
+      ++unwound;
+    };
+    for (const Dispatcher& inside : {asio_dispatcher(strand), Dispatchers::Unconfined}) {
+      for (const auto life : {0ms, 2ms}) {
+        run_blocking(inside, [&]() -> Task<> {
+          const OwnedScope scope(pool.cpu());
+          scope.launch(Start::Atomic, try_finally(sleep(1h), clean_up));
+          co_await sleep(life);
+        });
+      }
+    }
+    EXPECT_EQ(unwound, 4);
+  }
+}
+
+TEST(AsioContext, AHandlerMayBlockForCoroutinesOnAnotherStrand) {
+  const Pool pool({.core_threads = 1});
+  asio::io_context own;
+  for (asio::io_context* io : {&asio_context(pool), &own}) {
+    const Dispatcher strand = asio_dispatcher(asio::make_strand(*io));
+    support::Log log;
+    support::Latch done;
+    asio::post(*io, [&] {
+      global_scope().launch(strand, [&] {
+        log.add("stranger");
+        done.count_down();
+      });
+      if (io != &own) run_blocking(strand, [&] { log.add("child"); });
+      if (io == &own) OwnedScope(strand).launch(Start::Atomic, [&] { log.add("child"); });
+      log.add("handler");
+    });
+    if (io == &own) own.run();
+    done.wait();
+    EXPECT_THAT(log.lines(), testing::ElementsAre("child", "handler", "stranger"));
+  }
+}
+
 TEST(AsioContext, ServesCoroutinesOfEveryDispatcher) {
   const Pool pool({.core_threads = 2});
   asio::io_context& io = asio_context(pool);

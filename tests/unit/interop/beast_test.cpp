@@ -20,6 +20,12 @@ using namespace std::chrono_literals;
 namespace beast = boost::beast;
 using asio::ip::tcp;
 
+TEST(Beast, TheEndOfAStreamIsNotLostToACancellation) {
+  EXPECT_FALSE(detail::is_abort(beast::http::error::end_of_stream, /*stopped=*/true));
+  EXPECT_FALSE(detail::is_abort(beast::websocket::error::closed, /*stopped=*/true));
+  EXPECT_TRUE(detail::is_abort(asio::error::bad_descriptor, /*stopped=*/true));
+}
+
 TEST(Beast, ACancellationThatMeetsPartOfARequestStillEndsTheRead) {
   asio::io_context io;
   support::Connection connection(io.get_executor());

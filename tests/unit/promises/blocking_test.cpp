@@ -175,6 +175,14 @@ TEST(UnconfinedAfterADelay, MayBlockForOthersThatHaveDelays) {
       ++ended;
     });
     run_blocking(scope.launch(pause()).join());
+    {
+      Latch paused;
+      scope.launch(Start::Undispatched, pause()).on_completion([&](const Outcome& /*outcome*/) {
+        paused.count_down();
+      });
+      const BlockingRegion region;
+      paused.wait();
+    }
     const OwnedScope owned(Dispatchers::Unconfined);
     owned.launch(Start::Undispatched, try_finally(await_cancellation(), [&]() -> Task<> {
                    co_await pause();

@@ -30,6 +30,7 @@ class OutsideWork : public Shared, public RingNode<OutsideWork> {
  protected:
   /// Does nothing unless `waiter` is below an OwnedScope.
   void enlist(const Coroutine& waiter) noexcept;
+  bool is_enlisted() const noexcept { return group_ != nullptr; }
   /// Before the coroutine resumes, and while the caller holds a reference to this.
   void delist() noexcept;
 

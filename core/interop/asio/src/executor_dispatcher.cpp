@@ -11,20 +11,40 @@ namespace {
 /// The task that this thread is posting. It turns null if the executor destroys it on the spot.
 constinit thread_local DispatchedTask* being_posted = nullptr;
 constinit thread_local bool is_turning_nested = false;
+constinit thread_local int nested_turnings = 0;
+constinit thread_local std::uintptr_t outermost_turning = 0;  // Its place on the stack.
 
 }  // namespace
 
-NestedTurning::NestedTurning() noexcept : was_active_(std::exchange(is_turning_nested, true)) {}
+// Each handler that blocks runs the next on top of it. A worker's stack has twice this much.
+NestedTurning::NestedTurning() noexcept : was_active_(std::exchange(is_turning_nested, true)) {
+  constexpr std::uintptr_t kMostBytes = std::uintptr_t{4} << 20;
+  if (nested_turnings++ == 0) outermost_turning = WEFT_STACK_ADDRESS();
+  if (outermost_turning - WEFT_STACK_ADDRESS() > kMostBytes) {
+    fatal(
+        "thousands of Asio handlers are blocked on one thread, in ~OwnedScope or run_blocking, each on top of the "
+        "last. "
+        "Await the scope's close() before it is destroyed, or destroy it in a coroutine on Default");
+  }
+}
 
-NestedTurning::~NestedTurning() { is_turning_nested = was_active_; }
+NestedTurning::~NestedTurning() {
+  is_turning_nested = was_active_;
+  --nested_turnings;
+}
 
 bool NestedTurning::is_active() noexcept { return is_turning_nested; }
 
-// The blocked thread may hold locks that a stranger needs. It finds its own scope's tasks through their group.
+// The blocked thread may hold locks that a stranger needs.
 void PostedTask::operator()() {
-  if (!is_turning_nested) return std::exchange(task_, nullptr)->run();
-  dispatcher_->dispatch(*task_);
-  task_ = nullptr;
+  if (is_turning_nested && !BlockingWait::is_waiting_for(*task_)) {
+    dispatcher_->dispatch(*task_);
+    task_ = nullptr;
+    return;
+  }
+  const bool was_turning = std::exchange(is_turning_nested, false);
+  std::exchange(task_, nullptr)->run();
+  is_turning_nested = was_turning;
 }
 
 class ExecutorDispatcher::Occupancy final : Residents::Listener {

@@ -39,6 +39,29 @@ void IoCall::send_cancellation() noexcept {
   }
 }
 
+IoCall::ListedStep IoCall::list(std::shared_ptr<ListedStep::Body> step) {
+  const SpinGuard guard(steps_lock_);
+  std::erase_if(steps_, [](const auto& earlier) { return earlier.expired(); });
+  steps_.emplace_back(step);
+  ListedStep listed;
+  listed.body_ = std::move(step);
+  return listed;
+}
+
+bool IoCall::take_listed_step() noexcept {
+  std::unique_lock lock(steps_lock_);
+  if (steps_.empty()) return false;
+  const std::shared_ptr<ListedStep::Body> step = steps_.front().lock();
+  steps_.erase(steps_.begin());
+  lock.unlock();
+  try {
+    if (step) step->try_take();
+  } catch (...) {
+    report_to_process(nullptr, std::current_exception());
+  }
+  return true;
+}
+
 void IoCall::depend_on_outside() noexcept { enlist(wait_->waiter()); }
 
 void IoCall::warn_of_unknown_strand() noexcept {

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <weft/scheduler/held_place.hpp>
 #include <weft/scheduler/runnable.hpp>
 
 namespace weft::detail {
@@ -47,6 +48,7 @@ class BlockedWorker {
   Runnable* take_from_line() noexcept;
   void place_handoff() noexcept;
 
+  const HeldPlace::Left left_;
   Worker* const worker_;
   const void* const group_;
   std::size_t mark_ = 0;

@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 #include <weft/scheduler/duration.hpp>
+#include <weft/scheduler/held_place.hpp>
 #include <weft/scheduler/metrics.hpp>
 #include <weft/scheduler/object_pool.hpp>
 #include <weft/scheduler/report.hpp>
@@ -135,6 +136,7 @@ class [[nodiscard]] BlockingRegion {
 
  private:
   bool had_permit_;
+  detail::HeldPlace::Left left_;
 };
 
 namespace detail {

@@ -56,7 +56,9 @@ class AsioCall final : public IoCall {
 
   /// In another executor of that pool's context, such as a strand.
   AsioCall(IoWait& wait, PoolContext& pool, const net::any_io_executor& home)
-      : IoCall(wait, false), pool_(&pool), home_(home) {}
+      : IoCall(wait, false), pool_(&pool), home_(home) {
+    depend_on_outside();
+  }
 
   /// In some other context, or with no home.
   AsioCall(IoWait& wait, const net::any_io_executor& home, bool in_place)
@@ -135,14 +137,23 @@ class AsioCall final : public IoCall {
     auto step = [self = Ref(this), held = std::move(function)]() mutable { self->take_step(held); };
     if (is_anywhere()) {
       queue_on_pool(std::move(step));
-    } else if (is_outside_step && !is_running_in(*home_)) {
-      queue_on_pool([home = *home_, held = std::move(step)]() mutable { net::dispatch(home, std::move(held)); });
-    } else if (!may_block) {
-      post(std::move(step));
-    } else if (is_running_in(*home_)) {
+    } else if (may_block && is_running_in(*home_)) {
       step();
+    } else if (is_enlisted() && Strands::include(*home_)) {
+      send_away(list_step(std::move(step)), may_block, is_outside_step);
     } else {
+      send_away(std::move(step), may_block, is_outside_step);
+    }
+  }
+
+  template <class Step>
+  void send_away(Step step, bool may_block, bool is_outside_step) {
+    if (is_outside_step && !is_running_in(*home_)) {
+      queue_on_pool([home = *home_, held = std::move(step)]() mutable { net::dispatch(home, std::move(held)); });
+    } else if (may_block) {
       net::dispatch(*home_, std::move(step));
+    } else {
+      net::post(*home_, std::move(step));
     }
   }
 
@@ -166,26 +177,6 @@ class AsioCall final : public IoCall {
     }
   }
 
-  /// A strand that ~OwnedScope has blocked would never get to it, but lets its own thread in.
-  template <class Step>
-  void post(Step step) {
-    if (!NestedTurning::is_active()) return net::post(*home_, std::move(step));
-    net::post(outside_strand(),
-              [home = *home_, held = std::move(step)]() mutable { net::dispatch(home, std::move(held)); });
-  }
-
-  net::any_io_executor outside_strand() const noexcept {
-    net::any_io_executor inner = *home_;
-    const auto unwrap = [&]<class Executor>(std::type_identity<Executor> /*kind*/) {
-      using Strand = net::strand<Executor>;
-      if (home_->target_type() == typeid(Strand)) inner = home_->target<Strand>()->get_inner_executor();
-    };
-    unwrap(std::type_identity<net::any_io_executor>());
-    unwrap(std::type_identity<net::io_context::executor_type>());
-    unwrap(std::type_identity<net::thread_pool::executor_type>());
-    return inner;
-  }
-
   bool needs_this_thread() const noexcept override {
     NestedRun* const run = NestedRun::of(context());
     return run != nullptr && run->needs_this_thread();
@@ -193,7 +184,10 @@ class AsioCall final : public IoCall {
 
   void serve() noexcept override {
     const NestedTurning nested;
-    if (is_stop_wanted() && is_running_in(*home_)) stop(true);
+    if (is_running_in(*home_)) {
+      if (is_stop_wanted()) stop(true);
+      if (take_listed_step()) return;
+    }
     NestedRun::of(context())->turn();
   }
 

@@ -69,7 +69,21 @@ class AsioDispatcher final : public ExecutorDispatcher {
   /// Only for its own coroutines. Empty once the context is being destroyed.
   const net::any_io_executor& executor() const noexcept { return executor_; }
 
+  bool is_in_its_loop() const noexcept override {
+    NestedRun* const run = nested_run();
+    return run != nullptr && run->needs_this_thread();
+  }
+  void turn_its_loop() const noexcept override {
+    const NestedTurning nested;
+    if (NestedRun* run = nested_run()) run->turn();
+  }
+
  private:
+  NestedRun* nested_run() const noexcept {
+    const std::lock_guard lock(mutex_);
+    return closed_ ? nullptr : NestedRun::of(context_of(executor_));
+  }
+
   void post(PostedTask task) override { net::post(executor_, std::move(task)); }
   bool is_in_executor() const noexcept override { return is_running_in(executor_); }
   bool is_stopped() const noexcept override {

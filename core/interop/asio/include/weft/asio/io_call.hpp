@@ -3,7 +3,10 @@
 
 #include <atomic>
 #include <exception>
+#include <memory>
 #include <mutex>
+#include <utility>
+#include <vector>
 #include <weft/continuation/wait.hpp>
 #include <weft/dispatch/outside_work.hpp>
 
@@ -45,6 +48,38 @@ class IoCall : public OutsideWork {
   bool is_stopped() const noexcept { return stopped_; }
 
  protected:
+  /// A step on its way to a strand. If ~OwnedScope has blocked that, it would never arrive, so the destructor's thread
+  /// may take it first. Only its queue owns it, which may destroy it untaken.
+  class ListedStep {
+   public:
+    void operator()() const { body_->try_take(); }
+
+   private:
+    friend class IoCall;
+
+    struct Body {
+      virtual ~Body() = default;
+      virtual void take() = 0;
+      bool try_take() { return !std::exchange(is_taken, true) && (take(), true); }
+
+      bool is_taken = false;  // Only in the strand.
+    };
+
+    std::shared_ptr<Body> body_;
+  };
+
+  template <class F>
+  ListedStep list_step(F function) {
+    struct Step final : ListedStep::Body {
+      explicit Step(F&& given) : held(std::move(given)) {}
+      void take() override { held(); }
+      F held;
+    };
+    return list(std::make_shared<Step>(std::move(function)));
+  }
+  /// In the strand. False if there is none.
+  bool take_listed_step() noexcept;
+
   /// `in_place`: the call's executor is the coroutine's dispatcher.
   IoCall(IoWait& wait, bool in_place) noexcept : wait_(&wait), in_place_(in_place) {}
 
@@ -67,6 +102,7 @@ class IoCall : public OutsideWork {
   friend class IoWait;
 
   void send_cancellation() noexcept;
+  ListedStep list(std::shared_ptr<ListedStep::Body> step);
 
   std::recursive_mutex mutex_;
   IoWait* wait_;  // Null once left.
@@ -75,6 +111,8 @@ class IoCall : public OutsideWork {
   bool ended_ = false;
   bool stopped_ = false;
   std::atomic<bool> stop_wanted_{false};
+  SpinLock steps_lock_;
+  std::vector<std::weak_ptr<ListedStep::Body>> steps_;
 };
 
 /// The coroutine's side. It holds no reference to the call, whose executor must not outlive its context: `call_` is

@@ -70,15 +70,18 @@ struct Circumstances {
   bool stopped;    ///< The cancellation had been sent to it. Each library has its own code for that.
 };
 
-/// The peer has closed the stream. That is data, and comes only once: Asio would leave a later read waiting for ever.
-/// TLS is known by name, since its header needs OpenSSL.
-inline bool is_end_of_stream(const ErrorCode& error) noexcept {
+/// The peer has gone, or was never there. That is news, and comes only once: Asio would leave a later read waiting for
+/// ever. TLS and Beast have errors of their own for it, and none for a cancellation. They are known by name, since
+/// their headers may be missing.
+inline bool is_news_of_peer(const ErrorCode& error) noexcept {
+  const std::string_view source = error.category().name();
   return error == net::error::eof || error == net::error::connection_reset || error == net::error::timed_out ||
-         std::string_view(error.category().name()) == "asio.ssl.stream";
+         error == net::error::connection_refused || error == net::error::host_unreachable ||
+         source == "asio.ssl.stream" || source == "beast.http" || source == "boost.beast.websocket";
 }
 
 inline bool is_abort(const ErrorCode& error, bool stopped) noexcept {
-  return error == net::error::operation_aborted || (stopped && !is_end_of_stream(error));
+  return error == net::error::operation_aborted || (stopped && !is_news_of_peer(error));
 }
 
 inline bool is_abort(const std::exception_ptr& error, bool stopped) noexcept {
