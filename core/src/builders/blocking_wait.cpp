@@ -32,11 +32,6 @@ bool BlockingWait::is_in_destructor() noexcept {
   return innermost_wait != nullptr && !innermost_wait->call_.has_own_timers;
 }
 
-bool BlockingWait::is_waiting_for(const DispatchedTask& task) noexcept {
-  const auto* const group = static_cast<const Shared*>(Access<Runnable>::group(task));
-  return innermost_wait != nullptr && TaskGroup::is_within(group, innermost_wait->group_);
-}
-
 // The running coroutine keeps its group alive.
 Ref<TaskGroup> BlockingWait::find_outer_group() const noexcept {
   auto* const callers = static_cast<TaskGroup*>(const_cast<Shared*>(loop_state.group));
@@ -64,7 +59,7 @@ bool BlockingWait::prepare_to_sleep(const std::atomic<bool>& done) noexcept {
   if (done.load()) return false;
   BlockedWorker::prepare_to_sleep();
   if (group_ != nullptr && group_->serve_outside_work()) return false;
-  return !OutsideWork::Around::try_serve() && !VirtualClock::run_during(call_);
+  return !VirtualClock::run_during(call_);
 }
 
 }  // namespace weft::detail

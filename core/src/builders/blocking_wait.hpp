@@ -22,8 +22,6 @@ class BlockingWait final : BlockedWorker {
   static bool is_in_any() noexcept;
   /// Whether the calling thread's innermost wait is that of ~OwnedScope.
   static bool is_in_destructor() noexcept;
-  /// Whether that wait is for this task, which the caller has taken from a queue.
-  static bool is_waiting_for(const DispatchedTask& task) noexcept;
 
   using BlockedWorker::offer_permit;
 

@@ -73,7 +73,7 @@ void DispatchedContinuation::dispatch(DispatcherCore& target, Shared* group, Pla
   }
   if (!claim()) return;
   if (is_refused) abort(failure);
-  if (top_ == nullptr && InlineQueue::try_start(*this)) return;
+  if (top_ == nullptr && InlineQueue::try_run_now(*this)) return;
   if (InlineQueue::is_open() && main_event_loop().runs_on_this_thread()) main_event_loop().wake_if_idle();
   if (group != nullptr && InlineQueue::is_open()) {
     try {

@@ -25,7 +25,6 @@ class [[nodiscard]] InlineQueue {
       current_->holds_ = holds_;
       return;
     }
-    holds_ = Holds::All;
     drain();
     current_ = nullptr;
   }
@@ -35,8 +34,8 @@ class [[nodiscard]] InlineQueue {
     current_->tasks_.push(task);
   }
 
-  /// For a coroutine that has yet to begin: if the queue holds only wake-ups, runs it as if that were closed.
-  static bool try_start(DispatchedTask& task) noexcept {
+  /// If the queue holds only wake-ups, runs the task as if that were closed.
+  static bool try_run_now(DispatchedTask& task) noexcept {
     if (!holds_only_wake_ups()) return false;
     InlineQueue* const outer = std::exchange(current_, nullptr);
     run(task);
@@ -47,10 +46,7 @@ class [[nodiscard]] InlineQueue {
   /// For a call that blocks with no Pause: runs one of the wake-ups, which it may need. False if there is none.
   static bool run_held_wake_up() noexcept {
     DispatchedTask* const task = holds_only_wake_ups() ? pop() : nullptr;
-    if (task == nullptr) return false;
-    const InlineQueue nested;
-    task->run();
-    return true;
+    return task != nullptr && try_run_now(*task);
   }
 
   static bool is_open() noexcept { return current_ != nullptr; }
@@ -74,8 +70,11 @@ class [[nodiscard]] InlineQueue {
 
  private:
   static bool holds_only_wake_ups() noexcept { return is_open() && current_->holds_ == Holds::WakeUps; }
+  // Each held wake-up goes on as it would have at once: what it wakes in turn comes before the next.
   static void drain() noexcept {
-    while (DispatchedTask* task = pop()) task->run();
+    while (DispatchedTask* task = pop()) {
+      if (!try_run_now(*task)) task->run();
+    }
   }
 
   WEFT_THREAD_LOCAL static inline InlineQueue* current_ = nullptr;

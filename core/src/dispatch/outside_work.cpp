@@ -3,31 +3,18 @@
 #include "dispatch/task_group.hpp"
 
 namespace weft::detail {
-namespace {
-
-WEFT_THREAD_LOCAL OutsideWork* loop_around_this_thread = nullptr;
-
-}  // namespace
-
-OutsideWork::Around::Around(OutsideWork& loop) noexcept { loop_around_this_thread = &loop; }
-
-OutsideWork::Around::~Around() { loop_around_this_thread = nullptr; }
-
-bool OutsideWork::Around::try_serve() noexcept {
-  OutsideWork* const loop = loop_around_this_thread;
-  if (loop != nullptr) loop->serve();
-  return loop != nullptr;
-}
 
 void OutsideWork::enlist(const Coroutine& waiter) noexcept {
   auto* const group = static_cast<TaskGroup*>(waiter.group_of_tree());
-  if (group == nullptr || group->loop_) return;
+  if (group == nullptr || group->loop_ || is_enlisted()) return;
   group_ = group;
   {
     const SpinGuard guard(group->outside_lock_);
     group->outside_work_.push_back(*this);
   }
-  if (group->is_awaited_.load()) group->wake();
+  for (TaskGroup* around = group; around != nullptr; around = around->parent_.get()) {
+    if (around->is_awaited()) around->wake();
+  }
 }
 
 void OutsideWork::delist() noexcept {
@@ -35,6 +22,30 @@ void OutsideWork::delist() noexcept {
     const SpinGuard guard(group->outside_lock_);
     group->outside_work_.remove(*this);
   }
+}
+
+Ref<OutsideWork> TaskGroup::find_outside_work() noexcept {
+  {
+    const SpinGuard guard(outside_lock_);
+    OutsideWork* work = outside_work_.front();
+    while (work != nullptr && !work->needs_this_thread()) work = outside_work_.after(*work);
+    if (work != nullptr) {
+      outside_work_.remove(*work);
+      outside_work_.push_back(*work);
+      return Ref(work);
+    }
+  }
+  const std::lock_guard lock(nesting_mutex_);
+  for (TaskGroup* inner = nested_.front(); inner != nullptr; inner = nested_.after(*inner)) {
+    if (Ref<OutsideWork> work = inner->find_outside_work()) return work;
+  }
+  return {};
+}
+
+bool TaskGroup::serve_outside_work() noexcept {
+  const Ref<OutsideWork> work = is_owned_scopes() ? find_outside_work() : Ref<OutsideWork>();
+  if (work) work->serve();
+  return static_cast<bool>(work);
 }
 
 }  // namespace weft::detail

@@ -58,11 +58,6 @@ class TaskGroup::Ticket final : public DispatchedTask, public RingNode<Ticket>, 
   int holders = 2;
 
  private:
-  const void* group() const noexcept override {
-    const std::lock_guard lock(shard->lock);
-    return is_redeemed ? nullptr : Access<Runnable>::group(coroutine);
-  }
-
   DispatchedContinuation* leave_queue() noexcept {
     std::unique_lock lock(shard->lock);
     if (is_linked()) (is_passed_over ? shard->passed_over : shard->tickets).remove(*this);
@@ -104,8 +99,18 @@ bool TaskGroup::is_running_on_this_thread() noexcept {
 }
 
 void TaskGroup::set_awaited() noexcept {
-  is_awaited_.store(true);
+  awaiter_.store(this_thread_number());
   refer_all_nested(*this);
+}
+
+bool TaskGroup::is_awaited_here(const DispatchedTask& task) noexcept {
+  const auto* const ticket = dynamic_cast<const Ticket*>(&task);
+  if (ticket == nullptr) return false;
+  const std::lock_guard lock(ticket->shard->lock);
+  const void* const own = ticket->is_redeemed ? nullptr : Access<Runnable>::group(ticket->coroutine);
+  const auto* group = static_cast<const TaskGroup*>(static_cast<const Shared*>(own));
+  while (group != nullptr && group->awaiter_.load() != this_thread_number()) group = group->parent_.get();
+  return group != nullptr;
 }
 
 Context TaskGroup::root_context(const Context& context) {
@@ -188,7 +193,7 @@ bool TaskGroup::run_or_refer(Ticket& ticket, std::unique_lock<SpinLock>& lock, b
     coroutine.run();
     return true;
   }
-  if (is_open && is_owned_scopes() && ticket.dispatcher != nullptr && ticket.dispatcher->is_in_its_loop()) {
+  if (is_open && is_owned_scopes() && ticket.dispatcher != nullptr && ticket.dispatcher->holds_up_its_loop()) {
     const Ref dispatcher(ticket.dispatcher);
     refer(ticket);
     ticket.let_go(lock);
@@ -239,21 +244,6 @@ bool TaskGroup::run_one(bool eager, TaskGroup* outer) noexcept {
     if (run_or_refer(*ticket, lock, eager, outer)) return true;
   }
   return false;
-}
-
-bool TaskGroup::serve_outside_work() noexcept {
-  Ref<OutsideWork> found;
-  {
-    const SpinGuard guard(outside_lock_);
-    OutsideWork* work = outside_work_.front();
-    while (work != nullptr && !work->needs_this_thread()) work = outside_work_.after(*work);
-    if (work == nullptr) return false;
-    found = Ref(work);
-    outside_work_.remove(*work);
-    outside_work_.push_back(*work);
-  }
-  found->serve();
-  return true;
 }
 
 }  // namespace weft::detail

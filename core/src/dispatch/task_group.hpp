@@ -63,7 +63,9 @@ class TaskGroup final : public Shared, public RingNode<TaskGroup> {
 
   /// From the thread that is about to block for it.
   void set_awaited() noexcept;
-  bool is_awaited() const noexcept { return is_awaited_.load(); }
+  bool is_awaited() const noexcept { return awaiter_.load() != 0; }
+  /// Whether a task that the caller has taken from a queue is a ticket for which this thread is blocked.
+  static bool is_awaited_here(const DispatchedTask& task) noexcept;
 
   void wake() noexcept { loop_ ? loop_->wake() : parker_.unpark(); }
   /// Only with no loop. False if the deadline came first.
@@ -81,10 +83,11 @@ class TaskGroup final : public Shared, public RingNode<TaskGroup> {
   void refer_nested(Ticket& ticket) noexcept;
   void refer_all_nested(TaskGroup& group) noexcept;
   Ticket* pop_referred() noexcept;
+  Ref<OutsideWork> find_outside_work() noexcept;
 
   const Ref<EventLoop> loop_;
   Parker parker_;
-  std::atomic<bool> is_awaited_{false};
+  std::atomic<std::size_t> awaiter_{0};  // The blocked thread's number.
   SpinLock outside_lock_;
   Ring<OutsideWork> outside_work_;
   std::array<std::atomic<Shard*>, 8> shards_{};  // Each is made on first use.

@@ -181,6 +181,25 @@ TEST(OwnedScope, ItsDestructorRunsAWakeUpThatItsOwnCallerHoldsBack) {
   EXPECT_EQ(locked, 2);
 }
 
+TEST(OwnedScope, WhatAHeldWakeUpWakesGoesBeforeTheNext) {
+  Log log;
+  const std::array<CompletableDeferred<>, 3> gates;
+  MainLoop loop;
+  const OwnedScope window(Dispatchers::Main);
+  loop.run(window.async([&](Scope& scope) {
+    for (std::size_t i = 0; i < gates.size(); ++i) {
+      scope.launch(Dispatchers::Unconfined, [&, i]() -> Task<> {
+        co_await gates[i];
+        log.add(std::to_string(i));
+        if (i == 0) gates[1].complete();
+      });
+    }
+    gates[0].complete();
+    gates[2].complete();
+  }));
+  EXPECT_THAT(log.lines(), ElementsAre("0", "1", "2"));
+}
+
 TEST(OwnedScope, WaitsUntilItsDispatcherHasAcceptedAResumption) {
   struct Mailbox final : DispatcherBase {
     void dispatch(DispatchedTask& task) override {

@@ -40,7 +40,7 @@ TEST(AsioContext, EachPoolHasOneThatItsWorkersDrive) {
   EXPECT_TRUE(on_worker.get_future().get());
 }
 
-TEST(AsioContext, ACoroutineInsideItMayBlockForOthersThatNeedIt) {
+TEST(AsioContext, ACoroutineInsideItMayDestroyAScopeWhoseChildrenNeedIt) {
   for (const std::size_t workers : {1U, 2U}) {
     const Pool pool({.core_threads = workers});
     const auto sleep = [&](std::chrono::milliseconds time) -> Task<> {
@@ -54,14 +54,15 @@ TEST(AsioContext, ACoroutineInsideItMayBlockForOthersThatNeedIt) {
     };
     for (const Dispatcher& inside : {asio_dispatcher(asio_context(pool)),
                                      asio_dispatcher(asio::make_strand(asio_context(pool))), Dispatchers::Unconfined}) {
+      std::optional<OwnedScope> nested;
       run_blocking(inside, [&]() -> Task<> {
         const OwnedScope scope(pool.cpu());
         scope.launch(Start::Atomic, try_finally(sleep(1h), clean_up));
+        nested.emplace(scope.job()).launch(Start::Atomic, try_finally(sleep(1h), clean_up));
         co_await sleep(2ms);
-        run_blocking(pool.cpu(), sleep(1ms));
       });
     }
-    EXPECT_EQ(unwound, 3);
+    EXPECT_EQ(unwound, 6);
   }
 }
 
@@ -92,25 +93,68 @@ TEST(AsioContext, AnOwnedScopeOnAStrandEndsChildrenWhoseObjectsUseIt) {
   }
 }
 
-TEST(AsioContext, AHandlerMayBlockForCoroutinesOnAnotherStrand) {
+TEST(AsioContext, AHandlerMayDestroyAScopeOnAnotherStrand) {
   const Pool pool({.core_threads = 1});
-  asio::io_context own;
-  for (asio::io_context* io : {&asio_context(pool), &own}) {
-    const Dispatcher strand = asio_dispatcher(asio::make_strand(*io));
-    support::Log log;
-    support::Latch done;
-    asio::post(*io, [&] {
-      global_scope().launch(strand, [&] {
-        log.add("stranger");
-        done.count_down();
-      });
-      if (io != &own) run_blocking(strand, [&] { log.add("child"); });
-      if (io == &own) OwnedScope(strand).launch(Start::Atomic, [&] { log.add("child"); });
-      log.add("handler");
+  const Dispatcher strand = asio_dispatcher(asio::make_strand(asio_context(pool)));
+  support::Log log;
+  support::Latch done;
+  asio::post(asio_context(pool), [&] {
+    global_scope().launch(strand, [&] {
+      log.add("stranger");
+      done.count_down();
     });
-    if (io == &own) own.run();
-    done.wait();
-    EXPECT_THAT(log.lines(), testing::ElementsAre("child", "handler", "stranger"));
+    OwnedScope(strand).launch(Start::Atomic, [&] { log.add("child"); });
+    log.add("handler");
+  });
+  done.wait();
+  EXPECT_THAT(log.lines(), testing::ElementsAre("child", "handler", "stranger"));
+}
+
+TEST(AsioContext, AnOwnedScopeWhoseChildrenDoNotNeedItRunsNoOtherHandler) {
+  const Pool pool({.core_threads = 2});
+  support::Log log;
+  support::Latch done;
+  asio::post(asio_context(pool), [&] {
+    asio::post(asio_context(pool), [&] {
+      log.add("other");
+      done.count_down();
+    });
+    OwnedScope(pool.cpu()).launch(Start::Atomic, non_cancellable(delay(5ms)));
+    log.add("destroyed");
+  });
+  done.wait();
+  EXPECT_THAT(log.lines(), testing::ElementsAre("destroyed", "other"));
+}
+
+TEST(AsioContext, AStrandsHandlerMayDestroyAScopeWhoseChildrenKeepItBusy) {
+  const Pool pool({.core_threads = 2});
+  support::RunningContext own(1);
+  for (asio::io_context* io : {&asio_context(pool), static_cast<asio::io_context*>(&own)}) {
+    for (int round = 0; round < 50; ++round) {
+      const auto strand = asio::make_strand(*io);
+      support::Connection connection(strand);
+      std::optional<OwnedScope> scope(std::in_place, pool.cpu());
+      std::array<char, 4096> out{};
+      std::array<char, 3000> in{};
+      support::Latch has_read;
+      const Job writer = scope->launch([&]() -> Task<> {
+        for (;;) co_await asio::async_write(connection.near, asio::buffer(out), use_task);
+      });
+      scope->launch([&]() -> Task<> {
+        for (int reads = 0;; ++reads) {
+          if (reads == round) has_read.count_down();
+          co_await asio::async_read(connection.far, asio::buffer(in), use_task);
+        }
+      });
+      has_read.wait();
+      support::Latch destroyed;
+      asio::post(strand, [&] {
+        scope.reset();
+        destroyed.count_down();
+      });
+      destroyed.wait();
+      ASSERT_TRUE(writer.is_completed());
+    }
   }
 }
 

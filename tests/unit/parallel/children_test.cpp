@@ -241,7 +241,7 @@ TEST(Parallel, IndicesMayReachTheLimitsOfTheirType) {
 
 TEST(Parallel, RunsOnlyOnce) {
   std::atomic<int> calls{0};
-  auto loop = parallel_for(0, 10, [&](int /*item*/) { ++calls; });
+  auto loop = parallel_for(std::vector<int>(10), [&](int /*item*/) { ++calls; });
   const auto wait = [&] { std::move(loop).wait(); };
   wait();
   EXPECT_THROW(wait(), std::logic_error);

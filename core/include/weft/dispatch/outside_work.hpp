@@ -14,21 +14,8 @@ class OutsideWork : public Shared, public RingNode<OutsideWork> {
   /// Turns the loop once. It may sleep for a moment.
   virtual void serve() noexcept = 0;
 
-  /// While it exists, the calling thread is the only one in a loop whose operations enlist nothing. So any call that
-  /// blocks the thread turns that loop where it would sleep.
-  class [[nodiscard]] Around {
-   public:
-    explicit Around(OutsideWork& loop) noexcept;
-    Around(const Around&) = delete;
-    Around& operator=(const Around&) = delete;
-    ~Around();
-
-    /// False if the thread is in no such loop.
-    static bool try_serve() noexcept;
-  };
-
  protected:
-  /// Does nothing unless `waiter` is below an OwnedScope.
+  /// Does nothing unless `waiter` is below an OwnedScope, nor if it has been called before.
   void enlist(const Coroutine& waiter) noexcept;
   bool is_enlisted() const noexcept { return group_ != nullptr; }
   /// Before the coroutine resumes, and while the caller holds a reference to this.

@@ -4,6 +4,7 @@
 
 #include "builders/blocking_wait.hpp"
 #include "dispatch/residents.hpp"
+#include "dispatch/task_group.hpp"
 
 namespace weft::detail {
 namespace {
@@ -20,11 +21,11 @@ constinit thread_local std::uintptr_t outermost_turning = 0;  // Its place on th
 NestedTurning::NestedTurning() noexcept : was_active_(std::exchange(is_turning_nested, true)) {
   constexpr std::uintptr_t kMostBytes = std::uintptr_t{4} << 20;
   if (nested_turnings++ == 0) outermost_turning = WEFT_STACK_ADDRESS();
-  if (outermost_turning - WEFT_STACK_ADDRESS() > kMostBytes) {
+  constexpr int kSurelySafe = 256;  // Fewer may also be on stacks of their own, whose distance means nothing.
+  if (nested_turnings > kSurelySafe && outermost_turning - WEFT_STACK_ADDRESS() > kMostBytes) {
     fatal(
-        "thousands of Asio handlers are blocked on one thread, in ~OwnedScope or run_blocking, each on top of the "
-        "last. "
-        "Await the scope's close() before it is destroyed, or destroy it in a coroutine on Default");
+        "thousands of Asio handlers are blocked in ~OwnedScope on one thread, each on top of the last. Await the "
+        "scope's close() before it is destroyed, or destroy it in a coroutine on Default");
   }
 }
 
@@ -37,7 +38,7 @@ bool NestedTurning::is_active() noexcept { return is_turning_nested; }
 
 // The blocked thread may hold locks that a stranger needs.
 void PostedTask::operator()() {
-  if (is_turning_nested && !BlockingWait::is_waiting_for(*task_)) {
+  if (is_turning_nested && !TaskGroup::is_awaited_here(*task_)) {
     dispatcher_->dispatch(*task_);
     task_ = nullptr;
     return;

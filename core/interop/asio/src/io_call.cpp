@@ -16,7 +16,6 @@ IoCall::Turn::~Turn() {
   const bool in_place = at_home_ && call_.in_place_;
   call_.mutex_.unlock();
   if (wait == nullptr) return;
-  call_.delist();
   wait->go_on(in_place && !NestedTurning::is_active());
 }
 
@@ -75,6 +74,7 @@ void IoCall::warn_of_unknown_strand() noexcept {
 
 void IoWait::attach(IoCall& call, bool on_own_pool) noexcept {
   call_ = &call;
+  is_on_own_pool_ = on_own_pool;
   waiter().set_awaits_callback(!on_own_pool);
 }
 
@@ -88,6 +88,7 @@ bool IoWait::withdraw() noexcept {
     const SpinGuard guard(lock_);
     if (call_ == nullptr) return false;
     call_->stop_wanted_.store(true, std::memory_order_relaxed);
+    if (is_on_own_pool_) call_->enlist(waiter());
     try {
       if (call_->post_stop()) return false;
     } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): stopping it from here beats never stopping it.
@@ -101,7 +102,7 @@ bool IoWait::withdraw() noexcept {
 void IoWait::go_on(bool in_place) noexcept {
   {
     const SpinGuard guard(lock_);
-    call_ = nullptr;
+    std::exchange(call_, nullptr)->delist();
   }
   waiter().set_awaits_callback(false);
   if (!in_place) return resume();

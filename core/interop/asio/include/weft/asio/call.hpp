@@ -11,6 +11,7 @@
 #include <weft/asio/dispatcher.hpp>
 #include <weft/asio/io_call.hpp>
 #include <weft/dispatch/dispatched_continuation.hpp>
+#include <weft/job/job_core.hpp>
 #include <weft/scheduler/compiler.hpp>
 
 namespace weft::detail {
@@ -51,8 +52,11 @@ class AsioCall final : public IoCall {
     return make_ref<AsioCall>(wait, object, false);
   }
 
-  /// At home on every worker of the coroutine's pool.
-  AsioCall(IoWait& wait, PoolContext& pool) : IoCall(wait, false), pool_(&pool) {}
+  /// At home on every worker of the coroutine's pool. Enlisting takes a lock that a scope's children share, so it is
+  /// put off until the operation is cancelled, unless ~OwnedScope could not cancel it.
+  AsioCall(IoWait& wait, PoolContext& pool) : IoCall(wait, false), pool_(&pool) {
+    if (wait.waiter().is(JobCore::kUnderShield)) depend_on_outside();
+  }
 
   /// In another executor of that pool's context, such as a strand.
   AsioCall(IoWait& wait, PoolContext& pool, const net::any_io_executor& home)
@@ -76,6 +80,8 @@ class AsioCall final : public IoCall {
   /// Has `initiate` called at home. On the pool, an operation that can end at once does so before this returns.
   template <class F>
   WEFT_ALWAYS_INLINE void start(F initiate) {
+    // Entering a strand runs its other handlers too, which may destroy the coroutine's scope: not from inside it.
+    if (pool_ != nullptr && !is_anywhere() && is_enlisted()) return send(std::move(initiate), true);
     if (pool_ != nullptr) {
       auto first = [&]() WEFT_INLINE_LAMBDA { is_anywhere() ? take_step(initiate) : send(std::move(initiate), true); };
       return pool_->completions.run(first, is_anywhere());
@@ -184,7 +190,7 @@ class AsioCall final : public IoCall {
 
   void serve() noexcept override {
     const NestedTurning nested;
-    if (is_running_in(*home_)) {
+    if (!is_anywhere() && is_running_in(*home_)) {
       if (is_stop_wanted()) stop(true);
       if (take_listed_step()) return;
     }

@@ -8,11 +8,9 @@
 #include <stdexcept>
 #include <typeinfo>
 #include <weft/asio/event_sharing.hpp>
-#include <weft/asio/executor_dispatcher.hpp>
 #include <weft/asio/inline_completions.hpp>
 #include <weft/asio/nested_run.hpp>
 #include <weft/builders/pool.hpp>
-#include <weft/dispatch/outside_work.hpp>
 #include <weft/scheduler/poller.hpp>
 
 namespace weft {
@@ -50,7 +48,6 @@ class PoolContext final : public Poller {
   /// for when the last event kept its worker away, as those behind it may too.
   void poll(bool may_sleep) noexcept override {
     const bool takes_batch = !may_sleep || sharing_.is_on() || Clock::now() - left_at_ > kLongAbsence;
-    const OutsideWork::Around around(turning_);
     try {
       if (!may_sleep) io.restart();
       if (may_sleep && io.run_one() == 0) return io.restart();
@@ -75,20 +72,9 @@ class PoolContext final : public Poller {
   static constexpr std::uint64_t kEventsBetweenRounds = 64;
   static constexpr std::chrono::microseconds kLongAbsence{250};
 
-  /// For a handler that blocks, as in ~OwnedScope: no other worker can poll meanwhile.
-  struct Turning final : OutsideWork {
-    explicit Turning(net::execution_context& context) : run(net::use_service<NestedRun>(context)) {}
-
-    bool needs_this_thread() const noexcept override { return true; }
-    void serve() noexcept override {
-      const NestedTurning nested;
-      run.turn();
-    }
-
-    NestedRun& run;
-  };
-
-  explicit PoolContext(CoroutineScheduler& owner) : pool(owner) { turning_.run.ignore_stops(); }
+  explicit PoolContext(CoroutineScheduler& owner) : pool(owner) {
+    net::use_service<NestedRun>(static_cast<net::execution_context&>(io)).mark_as_pools();
+  }
   ~PoolContext() = default;
 
   EventSharing::Mark mark() const noexcept { return {.time = Clock::now(), .events = events_}; }
@@ -108,7 +94,6 @@ class PoolContext final : public Poller {
     is_in_round_ = true;
   }
 
-  Turning turning_{io};
   Instant left_at_;
   EventSharing sharing_;
   std::uint64_t events_ = 0;

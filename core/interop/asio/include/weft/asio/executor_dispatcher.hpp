@@ -48,7 +48,7 @@ class ContextUser : public RingNode<ContextUser> {
   const Ref<ContextWatch> watch_;
 };
 
-/// While one exists, this thread turns a context for a call that blocks, and so its handlers resume no stranger.
+/// While one exists, this thread turns a context for ~OwnedScope, and so its handlers resume no stranger.
 class [[nodiscard]] NestedTurning {
  public:
   NestedTurning() noexcept;

@@ -88,7 +88,7 @@ class IoCall : public OutsideWork {
   /// Whether the coroutine has been cancelled. Only a hint.
   bool is_stop_wanted() const noexcept { return stop_wanted_.load(std::memory_order_relaxed); }
 
-  /// Before the operation can end: it depends on a thread that is not the pool's.
+  /// Before the operation can end: ~OwnedScope may have to turn its context.
   void depend_on_outside() noexcept;
 
   /// Says once, on standard error, that an operation started outside its strand.
@@ -140,6 +140,7 @@ class IoWait : public Wait {
   void go_on(bool in_place) noexcept;
 
   SpinLock lock_;
+  bool is_on_own_pool_ = false;
   IoCall* call_ = nullptr;
 };
 

@@ -30,11 +30,12 @@ class NestedRun final : public net::execution_context::service {
     }
   }
 
-  /// For a pool's context, which is stopped only to wake the worker that sleeps in it.
-  void ignore_stops() noexcept { ignores_stops_.store(true); }
+  /// A pool's context has one thread at a time, and is stopped only to wake the worker that sleeps in it.
+  void mark_as_pools() noexcept { is_pools_.store(true); }
+  bool is_pools() const noexcept { return is_pools_.load(); }
 
   bool is_stopped() noexcept {
-    if (ignores_stops_.load()) return false;
+    if (is_pools()) return false;
     const std::unique_lock lock(mutex_, std::try_to_lock);
     return !lock || scheduler_.stopped();
   }
@@ -44,12 +45,10 @@ class NestedRun final : public net::execution_context::service {
 
   /// Runs one handler, or sleeps for a moment.
   void turn() noexcept {
+    if (is_pools()) return run_one_restarted();
     if (scheduler_.can_dispatch() && !scheduler_.stopped()) return run_one();
     const std::lock_guard lock(mutex_);
-    if (!scheduler_.stopped()) return;
-    scheduler_.restart();
-    run_one();
-    scheduler_.stop();
+    if (scheduler_.stopped()) run_one_restarted();
   }
 
   static inline net::execution_context::id id;
@@ -59,8 +58,16 @@ class NestedRun final : public net::execution_context::service {
 
   void shutdown() override {}
 
+  /// In a pool's context the stop wakes the poller, if that is another worker. Asio takes it for the only thread, and
+  /// would leave it asleep with nobody waiting for the sockets.
+  void run_one_restarted() noexcept {
+    scheduler_.restart();
+    run_one();
+    scheduler_.stop();
+  }
+
   void run_one() noexcept {
-    count_private_work();
+    publish_private_work();
     try {
       ErrorCode error;
       if (scheduler_.poll_one(error) == 0) scheduler_.wait_one(kNapMicroseconds, error);
@@ -69,20 +76,24 @@ class NestedRun final : public net::execution_context::service {
     }
   }
 
-  /// A context for one thread counts what a handler posts only as that returns. If those ran first, the count could
-  /// reach zero, which would stop the context.
-  void count_private_work() noexcept {
+  /// Asio keeps some of what a handler posts in a list of the thread's, and counts and queues it only as that returns.
+  /// If it ran uncounted, the count could reach zero, which would stop the context.
+  void publish_private_work() noexcept {
 #if WEFT_ASIO_HAS_KNOWN_SCHEDULER
     auto* const outer = static_cast<net::detail::scheduler_thread_info*>(RunStack::contains(&scheduler_));
     for (; outer != nullptr && outer->private_outstanding_work > 0; --outer->private_outstanding_work) {
       scheduler_.work_started();
     }
+    if (outer == nullptr) return;
+    net::detail::op_queue<net::detail::scheduler_operation> held;  // With one thread, they go back to that list.
+    held.push(outer->private_op_queue);
+    scheduler_.post_deferred_completions(held);
 #endif
   }
 
   Scheduler& scheduler_;
   std::recursive_mutex mutex_;
-  std::atomic<bool> ignores_stops_{false};
+  std::atomic<bool> is_pools_{false};
 };
 
 }  // namespace WEFT_ASIO_FLAVOUR
