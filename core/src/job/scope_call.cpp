@@ -55,6 +55,9 @@ bool ScopeCall::enter(Frame& caller, const Context& extra) {
   if (is_probing()) observer().woken(job);
   job.launch(last_act(Placement::Handoff));
   if (suspend_uncancellable()) return true;
+  // An event loop's code relies on the order, so there a hop returns through the loop however quick it was.
+  const auto& target = static_cast<const DispatcherCore&>(*parts_of(extra).dispatcher);
+  if (dispatched(waiter()).dispatcher().pool() == nullptr && target.is_dispatch_needed()) return give_way(caller);
   path_ = Path::InPlace;
   return spend_budget(caller);
 }

@@ -1,4 +1,5 @@
 // coroutine_scope, supervisor_scope, with_context, non_cancellable and try_finally.
+#include <weft/builders/main_loop.hpp>
 #include <weft/builders/try_finally.hpp>
 
 #include "harness.hpp"
@@ -90,6 +91,22 @@ TEST_F(WithContext, DecidesNotToSuspendIfTheBlockHasAlreadyEnded) {
     EXPECT_EQ(co_await with_context(Dispatchers::Unconfined, give(1)), 1);
     EXPECT_EQ(dispatches, 1);
   });
+}
+
+TEST_F(WithContext, ReturnsThroughTheCallersLoopEvenIfAnotherThreadEndsTheBlockFirst) {
+  struct Overtaking final : DispatcherBase {
+    void dispatch(DispatchedTask& task) override {
+      std::thread([&] { task.run(); }).join();
+    }
+  };
+  MainLoop loop;
+  loop.run([&](Scope& scope) {
+    scope.launch(Dispatchers::Main.immediate(), [&]() -> Task<> {
+      log_.add(co_await with_context(make_dispatcher<Overtaking>(), [] { return "back"; }));
+    });
+    log_.add("launched");
+  });
+  EXPECT_EQ(log_.lines(), (Lines{"launched", "back"}));
 }
 
 TEST_F(WithContext, DecidesToSuspendIfTheBlockHasNot) {

@@ -29,7 +29,7 @@ class ScopeCall : public Wait {
   enum class Path : std::uint8_t {
     InPlace,     ///< As from a call, if the last job ends on the caller's own thread.
     Dispatched,  ///< Through its dispatcher.
-    Hop,         ///< The same, unless the job, which is on another dispatcher, ends before the caller has suspended.
+    Hop,         ///< The same, but the job is on another dispatcher, and may end before the caller has suspended.
   };
 
   ScopeCall() noexcept {}  // NOLINT(modernize-use-equals-default): starting it fills in the rest.
