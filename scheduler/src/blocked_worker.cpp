@@ -7,7 +7,7 @@ namespace weft::detail {
 
 BlockedWorker::BlockedWorker(const void* group) noexcept : worker_(Worker::current()), group_(group) {
   if (worker_ == nullptr) return;
-  if (worker_->is_polling()) worker_->stop_idling_in_poller();
+  worker_->stop_idling_in_poller();
   if (!worker_->has_permit()) worker_->release_permit();  // One that it has left unused.
   had_offered_ = worker_->end_offer();
   had_permit_ = worker_->has_permit();

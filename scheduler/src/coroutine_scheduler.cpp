@@ -134,7 +134,7 @@ void Poller::attach_to(CoroutineScheduler& pool) { detail::Access<CoroutineSched
 
 BlockingRegion::BlockingRegion() noexcept
     : had_permit_(Worker::current() != nullptr && Worker::current()->release_permit()) {
-  if (Worker::current() != nullptr && Worker::current()->is_polling()) Worker::current()->stop_idling_in_poller();
+  if (Worker::current() != nullptr) Worker::current()->stop_idling_in_poller();
 }
 
 BlockingRegion::~BlockingRegion() {

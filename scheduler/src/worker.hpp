@@ -59,7 +59,7 @@ class Worker final : public LocalWorker {
   bool release_permit() noexcept;
   bool try_acquire_permit() noexcept;
 
-  /// Code that its poller runs is about to block.
+  /// Its thread is about to block, maybe in code that its poller runs.
   void stop_idling_in_poller() noexcept;
 
   /// From whoever took this worker off the idle list.

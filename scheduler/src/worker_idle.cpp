@@ -69,7 +69,7 @@ bool Worker::sleep_in_poller() noexcept {
 
 // While a wake-up went unanswered, no other worker would be woken.
 void Worker::stop_idling_in_poller() noexcept {
-  if (std::exchange(poller_gave_task_, true) || pool_.workers.try_remove_idle(*this)) return;
+  if (!is_polling() || std::exchange(poller_gave_task_, true) || pool_.workers.try_remove_idle(*this)) return;
   parker_.park();
   pool_.withdraw(wake_reason_);
   pool_.recheck_blocking();

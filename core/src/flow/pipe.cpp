@@ -57,7 +57,7 @@ WEFT_ALWAYS_INLINE inline SendStatus Pipe::offer(Parcel& parcel, Aftermath& afte
   } else if (capacity_.overflow() == Overflow::Suspend) {
     return SendStatus::Full;
   } else if (capacity_.overflow() == Overflow::DropOldest) {
-    wanted_ != 0 ? after.drop(queue_.pop()) : batch_.take_from(queue_, wanted_ = 1);
+    std::exchange(keeps_first_, false) ? batch_.take_from(queue_, 1) : after.drop(queue_.pop());
     queue_.push(std::move(parcel));
   }
   return SendStatus::Sent;
@@ -148,6 +148,7 @@ WEFT_ALWAYS_INLINE inline bool Pipe::fill(std::size_t wanted, Aftermath& after) 
   read_ahead_ = batch_.size() - std::min(batch_.size(), wanted);
   if (!senders_.empty()) admit_senders(after);
   wanted_ = wanted;
+  keeps_first_ = false;
   turns_.set_has_batch(queue_.size() >= largest_batch_ || !senders_.empty() || state_ != State::Open);
   return batch_.size() >= wanted || state_ != State::Open;
 }

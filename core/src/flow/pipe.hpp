@@ -58,7 +58,7 @@ class Pipe final : public Port {
   bool is_worth_polling() const noexcept { return turns_.has_batch(); }
 
   /// Before any sender can come: DropOldest is to spare the first element, as if the receiver were waiting already.
-  void keep_first() noexcept { wanted_ = 0; }
+  void keep_first() noexcept { keeps_first_ = true; }
 
   /// From now on poll_patiently() may spin: the senders run on another dispatcher.
   void expect_senders_elsewhere() noexcept { patience_.emplace(); }
@@ -104,7 +104,8 @@ class Pipe final : public Port {
   const Capacity capacity_;
   const Packer pack_;
   Ring<FlowWait> senders_;
-  std::size_t wanted_ = 1;  // By the waiting receiver. Zero from keep_first() until that has an element.
+  std::size_t wanted_ = 1;  // By the waiting receiver.
+  bool keeps_first_ = false;
   const std::size_t largest_batch_;
 
   Ring<FlowWait> awaiting_close_;
