@@ -6,7 +6,7 @@ namespace weft::detail {
 
 void OutsideWork::enlist(const Coroutine& waiter) noexcept {
   auto* const group = static_cast<TaskGroup*>(waiter.group_of_tree());
-  if (group == nullptr || group->loop_ || is_enlisted()) return;
+  if (group == nullptr || !group->is_owned_scopes() || is_enlisted()) return;
   group_ = group;
   {
     const SpinGuard guard(group->outside_lock_);

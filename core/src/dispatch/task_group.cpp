@@ -9,6 +9,19 @@
 
 namespace weft::detail {
 
+namespace {
+
+// A blocked thread looks again after each 50 ms in which nothing happens.
+constexpr int kLooksUntilStuck = 20;
+
+DispatcherCore& bottom_of(const DispatcherCore& top) noexcept {
+  const DispatcherCore* dispatcher = &top;
+  while (dispatcher->inner() != nullptr) dispatcher = dispatcher->inner();
+  return const_cast<DispatcherCore&>(*dispatcher);
+}
+
+}  // namespace
+
 class TaskGroup::Shard final : public Shared {
  public:
   SpinLock lock;
@@ -55,6 +68,8 @@ class TaskGroup::Ticket final : public DispatchedTask, public RingNode<Ticket>, 
   const std::size_t thread = this_thread_number();
   bool is_redeemed = false;
   bool is_passed_over = false;
+  bool is_past_views = false;
+  int looks = 0;  // At which the blocked thread has passed it over.
   int holders = 2;
 
  private:
@@ -120,7 +135,7 @@ Context TaskGroup::root_context(const Context& context) {
 }
 
 bool TaskGroup::may_hold_up(const DispatcherCore& dispatcher) const noexcept {
-  return !loop_ || !leads_to(&dispatcher, *loop_);
+  return is_owned_scopes() || !leads_to(&dispatcher, *loop_);
 }
 
 TaskGroup::Shard& TaskGroup::own_shard() {
@@ -183,6 +198,23 @@ void TaskGroup::refer_all_nested(TaskGroup& group) noexcept {
   }
 }
 
+// A view in between has strangers' tasks too, which must not run here. So the ticket is also queued below it.
+void TaskGroup::turn_loop_for(Ticket& ticket, std::unique_lock<SpinLock>& lock) noexcept {
+  const Ref bottom(&bottom_of(*ticket.dispatcher));
+  refer(ticket);
+  if (bottom.get() == ticket.dispatcher || std::exchange(ticket.is_past_views, true)) {
+    ticket.let_go(lock);
+    return bottom->turn_its_loop();
+  }
+  lock.unlock();
+  try {
+    bottom->dispatch(ticket);
+  } catch (...) {
+    lock.lock();
+    ticket.let_go(lock);
+  }
+}
+
 // The caller is a holder of the ticket, and has locked it. This gives up both.
 bool TaskGroup::run_or_refer(Ticket& ticket, std::unique_lock<SpinLock>& lock, bool eager, TaskGroup* outer) noexcept {
   const bool is_open = !ticket.is_redeemed;
@@ -193,11 +225,9 @@ bool TaskGroup::run_or_refer(Ticket& ticket, std::unique_lock<SpinLock>& lock, b
     coroutine.run();
     return true;
   }
-  if (is_open && is_owned_scopes() && ticket.dispatcher != nullptr && ticket.dispatcher->holds_up_its_loop()) {
-    const Ref dispatcher(ticket.dispatcher);
-    refer(ticket);
-    ticket.let_go(lock);
-    dispatcher->turn_its_loop();
+  if (is_open && is_owned_scopes() && ticket.dispatcher != nullptr &&
+      bottom_of(*ticket.dispatcher).holds_up_its_loop(++ticket.looks > kLooksUntilStuck)) {
+    turn_loop_for(ticket, lock);
     return true;
   }
   if (is_open && outer != nullptr) outer->refer(ticket);
@@ -224,6 +254,7 @@ void TaskGroup::look_again() noexcept {
       shard->tickets.push_back(*ticket);
     }
   }
+  refer_all_nested(*this);
 }
 
 // It looks at each ticket once: what this thread holds seldom changes while it is blocked.

@@ -79,6 +79,7 @@ class TaskGroup final : public Shared, public RingNode<TaskGroup> {
 
   Shard& own_shard();
   bool run_or_refer(Ticket& ticket, std::unique_lock<SpinLock>& lock, bool eager, TaskGroup* outer) noexcept;
+  void turn_loop_for(Ticket& ticket, std::unique_lock<SpinLock>& lock) noexcept;
   void refer(Ticket& ticket) noexcept;
   void refer_nested(Ticket& ticket) noexcept;
   void refer_all_nested(TaskGroup& group) noexcept;

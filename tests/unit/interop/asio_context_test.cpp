@@ -95,19 +95,44 @@ TEST(AsioContext, AnOwnedScopeOnAStrandEndsChildrenWhoseObjectsUseIt) {
 
 TEST(AsioContext, AHandlerMayDestroyAScopeOnAnotherStrand) {
   const Pool pool({.core_threads = 1});
-  const Dispatcher strand = asio_dispatcher(asio::make_strand(asio_context(pool)));
+  support::RunningContext own(1);
+  for (asio::io_context* io : {&asio_context(pool), static_cast<asio::io_context*>(&own)}) {
+    for (const bool has_view : {false, true}) {
+      const Dispatcher strand = asio_dispatcher(asio::make_strand(*io));
+      const Dispatcher home = has_view ? strand.limited_parallelism(1) : strand;
+      support::Log log;
+      support::Latch done;
+      asio::post(*io, [&] {
+        global_scope().launch(home, [&] {
+          log.add("stranger");
+          done.count_down();
+        });
+        OwnedScope(home).launch(Start::Atomic, [&]() -> Task<> {
+          co_await non_cancellable(yield());
+          log.add("child");
+        });
+        log.add("handler");
+      });
+      done.wait();
+      EXPECT_THAT(log.lines(), testing::ElementsAre("child", "handler", "stranger"));
+    }
+  }
+}
+
+TEST(AsioContext, AHandlerMayDestroyAScopeWhoseNestedScopeIsOnAnotherStrand) {
+  support::RunningContext io(1);
   support::Log log;
   support::Latch done;
-  asio::post(asio_context(pool), [&] {
-    global_scope().launch(strand, [&] {
-      log.add("stranger");
-      done.count_down();
-    });
-    OwnedScope(strand).launch(Start::Atomic, [&] { log.add("child"); });
+  asio::post(io, [&] {
+    std::optional<OwnedScope> outer(std::in_place, Dispatchers::Default);
+    OwnedScope inner(outer->job(), asio_dispatcher(asio::make_strand(io)));
+    inner.launch(Start::Atomic, [&] { log.add("child"); });
+    outer.reset();
     log.add("handler");
+    done.count_down();
   });
   done.wait();
-  EXPECT_THAT(log.lines(), testing::ElementsAre("child", "handler", "stranger"));
+  EXPECT_THAT(log.lines(), testing::ElementsAre("child", "handler"));
 }
 
 TEST(AsioContext, AnOwnedScopeWhoseChildrenDoNotNeedItRunsNoOtherHandler) {

@@ -33,8 +33,9 @@ class DispatcherCore : public Shared {
   /// Whether its tasks may be stuck until the calling thread has finished what it is doing.
   virtual bool is_held_by_this_thread() const noexcept;
   /// Whether the calling thread is in another library's loop that is behind it and has no other thread, as in another
-  /// strand's handler. Only then may it turn that loop once, which may sleep for a moment.
-  virtual bool holds_up_its_loop() const noexcept { return false; }
+  /// strand's handler. Only then may it turn that loop once, which may sleep for a moment. `is_stuck` says that no
+  /// thread has taken one of its tasks for long, which may be the only sign.
+  virtual bool holds_up_its_loop(bool /*is_stuck*/) const noexcept { return false; }
   virtual void turn_its_loop() const noexcept {}
   /// Whether some of its tasks wait for a place.
   virtual bool is_full() const noexcept { return inner() != nullptr && inner()->is_full(); }

@@ -1,6 +1,7 @@
 #include <weft/asio/executor_dispatcher.hpp>
 #include <weft/job/job.hpp>
 #include <weft/job/roots.hpp>
+#include <weft/scheduler/thread_number.hpp>
 
 #include "builders/blocking_wait.hpp"
 #include "dispatch/residents.hpp"
@@ -38,6 +39,8 @@ bool NestedTurning::is_active() noexcept { return is_turning_nested; }
 
 // The blocked thread may hold locks that a stranger needs.
 void PostedTask::operator()() {
+  std::atomic<std::size_t>& lone_thread = dispatcher_->watch_->lone_thread;
+  if (const std::size_t lone = lone_thread.load(); lone != 0 && lone != this_thread_number()) lone_thread.store(0);
   if (is_turning_nested && !TaskGroup::is_awaited_here(*task_)) {
     dispatcher_->dispatch(*task_);
     task_ = nullptr;
@@ -115,6 +118,11 @@ void ExecutorDispatcher::dispatch(DispatchedTask& task) {
 bool ExecutorDispatcher::runs_on_this_thread() const noexcept {
   const std::lock_guard lock(mutex_);
   return !closed_ && (is_in_executor() || (BlockingWait::is_in_destructor() && is_stopped()));
+}
+
+bool ExecutorDispatcher::is_lone_thread(bool is_stuck) const noexcept {
+  if (is_stuck) watch_->lone_thread.store(this_thread_number());
+  return watch_->lone_thread.load() == this_thread_number();
 }
 
 void ContextUser::open() noexcept {

@@ -69,9 +69,9 @@ class AsioDispatcher final : public ExecutorDispatcher {
   /// Only for its own coroutines. Empty once the context is being destroyed.
   const net::any_io_executor& executor() const noexcept { return executor_; }
 
-  bool holds_up_its_loop() const noexcept override {
+  bool holds_up_its_loop(bool is_stuck) const noexcept override {
     NestedRun* const run = nested_run();
-    return run != nullptr && run->is_pools() && run->needs_this_thread();
+    return run != nullptr && run->needs_this_thread() && (run->is_pools() || is_lone_thread(is_stuck));
   }
   void turn_its_loop() const noexcept override {
     const NestedTurning nested;
