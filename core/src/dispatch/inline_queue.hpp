@@ -25,7 +25,7 @@ class [[nodiscard]] InlineQueue {
       current_->holds_ = holds_;
       return;
     }
-    drain();
+    if (!tasks_.empty()) drain();
     current_ = nullptr;
   }
 
@@ -71,7 +71,7 @@ class [[nodiscard]] InlineQueue {
  private:
   static bool holds_only_wake_ups() noexcept { return is_open() && current_->holds_ == Holds::WakeUps; }
   // Each held wake-up goes on as it would have at once: what it wakes in turn comes before the next.
-  static void drain() noexcept {
+  WEFT_NOINLINE static void drain() noexcept {
     while (DispatchedTask* task = pop()) {
       if (!try_run_now(*task)) task->run();
     }
