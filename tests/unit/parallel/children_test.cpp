@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <climits>
@@ -237,6 +238,13 @@ TEST(Parallel, IndicesMayReachTheLimitsOfTheirType) {
   parallel_for(5U, -1, add).wait();
   EXPECT_EQ(sum, -255);
   EXPECT_THROW(parallel_for(-1, 5U, add).wait(), std::invalid_argument);
+}
+
+TEST(Parallel, VisitsEachElementOnceInAnArrayTooLargeForACache) {
+  using Visits = std::array<int, 15>;
+  std::vector<Visits> elements(600'001);
+  parallel_for(elements, [](Visits& visits) { ++visits[0]; }).wait();
+  EXPECT_TRUE(std::ranges::all_of(elements, [](const Visits& visits) { return visits[0] == 1; }));
 }
 
 TEST(Parallel, RunsOnlyOnce) {

@@ -59,6 +59,26 @@ struct ForChunks : Algorithm {
   F body;
 };
 
+template <class R, class F, class Projection>
+struct ForElements : Algorithm {
+  std::size_t start() { return items.open(); }
+
+  bool operator()(std::size_t begin, std::size_t end) const {
+    LocalCopy<F> call = body;
+    LocalCopy<Projection> project = projection;
+    for (auto each = items.at(begin); begin != end;) {
+      for (const std::size_t stop = items.strip_end(begin, end); begin != stop; ++begin, ++each) {
+        std::invoke(call, std::invoke(project, *each));
+      }
+    }
+    return true;
+  }
+
+  Items<R> items;
+  F body;
+  Projection projection;
+};
+
 template <class R, class Out, class F, class Projection>
 struct Transform : Algorithm {
   std::size_t start() {
@@ -158,13 +178,8 @@ auto parallel_for_chunks(R&& range, F body) {
 template <std::ranges::range R, class F, class Projection = std::identity>
 auto parallel_for(R&& range, F body, Projection projection = {}) {
   if constexpr (detail::check_elementwise<R, Projection, F>()) {
-    return parallel_for_chunks(std::forward<R>(range),
-                               [body = std::move(body), projection = std::move(projection)](detail::Chunk<R> chunk) {
-                                 auto each = chunk.begin();
-                                 for (auto count = chunk.size(); count != 0; --count, ++each) {
-                                   std::invoke(body, std::invoke(projection, *each));
-                                 }
-                               });
+    return Parallel(detail::ForElements<R, F, Projection>{
+        {}, detail::Items<R>(std::forward<R>(range)), std::move(body), std::move(projection)});
   } else {
     return Parallel(detail::Refused());
   }

@@ -1,14 +1,17 @@
 // What the parallel algorithms ask of their ranges and callables, and the errors that they give otherwise.
 #pragma once
 
+#include <algorithm>
 #include <concepts>
 #include <cstddef>
 #include <functional>
 #include <iterator>
+#include <memory>
 #include <ranges>
 #include <type_traits>
 #include <utility>
 #include <weft/parallel/operation.hpp>
+#include <weft/scheduler/prefetch.hpp>
 
 namespace weft::detail {
 
@@ -83,7 +86,25 @@ class Items {
   std::size_t size() const noexcept { return size_; }
   Iterator at(std::size_t index) const { return first_ + static_cast<std::iter_difference_t<Iterator>>(index); }
 
+  /// Where to pause on the way from `begin` to `end`. An array too large for a cache goes in short strips, and each
+  /// asks for memory that a later one needs: a processor's own prefetcher stops at every page.
+  std::size_t strip_end(std::size_t begin, std::size_t end) const noexcept {
+    if constexpr (std::contiguous_iterator<Iterator> && sizeof(std::iter_value_t<Iterator>) <= kCacheLine) {
+      constexpr std::size_t kItemBytes = sizeof(std::iter_value_t<Iterator>);
+      constexpr std::size_t kAhead = 4 * kStripBytes / kItemBytes;
+      if (size_ >= kLargeBytes / kItemBytes && size_ - begin > kAhead) {
+        prefetch_to_write(const_cast<const std::iter_value_t<Iterator>*>(std::to_address(at(begin + kAhead))),
+                          kStripBytes);
+        return (std::min)(end, begin + (kStripBytes / kItemBytes));
+      }
+    }
+    return end;
+  }
+
  private:
+  static constexpr std::size_t kLargeBytes = std::size_t{32} << 20;
+  static constexpr std::size_t kStripBytes = 512;
+
   std::views::all_t<R> view_;
   Iterator first_{};
   std::size_t size_ = 0;
