@@ -111,7 +111,7 @@ class LineServerTest(unittest.TestCase):
         steady.close()
         self.terminate()
         self.assert_ends("drained")
-        self.assertEqual(self.logged(), expected)
+        self.assertCountEqual(self.logged(), expected)  # A place is free before its failure is logged.
 
     def test_refuses_a_line_that_is_too_long(self) -> None:
         self.start()
