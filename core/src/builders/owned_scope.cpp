@@ -118,16 +118,23 @@ OwnedScope::~OwnedScope() {
   if (detail::is_process_exiting()) detail::call_back(job, nullptr);
   if (flag.done.load()) return;
 
-  // A child that has called exit() never ends, and nor does one that waits for it.
+  constexpr std::chrono::milliseconds kBetweenLooks(50);
+  Instant next_look = Clock::now() + kBetweenLooks;
   Instant patience = Clock::now() + std::chrono::seconds(5);
   while (!flag.done.load()) {
+    if (Clock::now() >= next_look) {
+      group.look_again();  // Another library's loop may have stopped, and does not say so.
+      next_look = Clock::now() + kBetweenLooks;
+    }
     if (wait.help(/*eager=*/true) || !wait.prepare_to_sleep(flag.done)) continue;
-    if (is_member && (has_one_leaf(job) || Clock::now() >= patience) && flag.try_remove(job)) return;
-    if (group.sleep(Clock::now() + std::chrono::milliseconds(is_member ? 1 : 50)) || is_member) continue;
-    group.look_again();  // Another library's loop may have stopped, and does not say so.
-    if (Clock::now() < patience) continue;
-    report_long_wait(job.site());
-    patience = Instant::max();
+    const bool is_overdue = Clock::now() >= patience;
+    // A child that has called exit() never ends, and nor does one that waits for it.
+    if (is_member && (has_one_leaf(job) || is_overdue) && flag.try_remove(job)) return;
+    if (is_overdue && !is_member) {
+      report_long_wait(job.site());
+      patience = Instant::max();
+    }
+    group.sleep(is_member ? Clock::now() + std::chrono::milliseconds(1) : next_look);
   }
 }
 

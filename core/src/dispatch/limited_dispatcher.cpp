@@ -20,7 +20,10 @@ class LimitedDispatcher::Runner final : public DispatchedTask, public Pooled {
  public:
   Runner(LimitedDispatcher& view, DispatchedTask& first) : view_(&view), task_(&first) {}
 
-  void run() noexcept override { run_tasks(false); }
+  void run() noexcept override {
+    const Seat seat(*view_);
+    if (!seat.was_refused() || !try_yield(false)) run_tasks(false);
+  }
   void run_on_worker() noexcept override { run_tasks(true); }
   Context context() const override { return task_->context(); }
 
@@ -55,6 +58,23 @@ class LimitedDispatcher::Runner final : public DispatchedTask, public Pooled {
   const Ref<LimitedDispatcher> view_;
   DispatchedTask* task_;
 };
+
+LimitedDispatcher::Seat::Seat(const LimitedDispatcher& view) noexcept : outer_(std::exchange(innermost_, this)) {
+  if (view.pool() != nullptr) return;
+  for (const Seat* seat = outer_; seat != nullptr; seat = seat->outer_) {
+    if (seat->view_.get() == &view) return;
+  }
+  std::size_t seated = view.seated_.load();
+  while (seated < view.limit_ && !view.seated_.compare_exchange_weak(seated, seated + 1)) {
+  }
+  was_refused_ = seated >= view.limit_;
+  if (!was_refused_) view_ = Ref(&view);
+}
+
+LimitedDispatcher::Seat::~Seat() {
+  if (view_) view_->seated_.fetch_sub(1);
+  innermost_ = outer_;
+}
 
 LimitedDispatcher::LimitedDispatcher(const Dispatcher& next, std::size_t limit)
     : Interceptor(next), limit_(limit), shelves_(threads_with_shelves(base_of(next), limit)) {}

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <weft/dispatch/dispatcher.hpp>
 #include <weft/scheduler/spin_lock.hpp>
 
@@ -14,6 +15,25 @@ namespace weft::detail {
 /// task's writes before the next one's start.
 class LimitedDispatcher : public Interceptor {
  public:
+  /// The right to run the view's tasks now, which at most `limit` threads have. Off the pool, a blocked thread may run
+  /// one in the stead of a runner that is queued behind it, so a place alone does not keep to the limit.
+  class [[nodiscard]] Seat {
+   public:
+    explicit Seat(const LimitedDispatcher& view) noexcept;
+    Seat(const Seat&) = delete;
+    Seat& operator=(const Seat&) = delete;
+    ~Seat();
+
+    bool was_refused() const noexcept { return was_refused_; }
+
+   private:
+    WEFT_THREAD_LOCAL static inline const Seat* innermost_ = nullptr;
+
+    const Seat* const outer_;
+    Ref<const LimitedDispatcher> view_;  // Null if it has taken none.
+    bool was_refused_ = false;
+  };
+
   LimitedDispatcher(const Dispatcher& next, std::size_t limit);
 
   void dispatch(DispatchedTask& task) final { dispatch_as(task, Placement::Child); }
@@ -51,6 +71,7 @@ class LimitedDispatcher : public Interceptor {
   mutable SpinLock lock_;
   std::size_t demand_ = 0;  // Places that are not free, and queued tasks.
   TaskQueue<DispatchedTask> queue_;
+  mutable std::atomic<std::size_t> seated_{0};
 };
 
 }  // namespace weft::detail

@@ -5,13 +5,14 @@
 #include <weft/scheduler/thread_number.hpp>
 
 #include "dispatch/inline_queue.hpp"
+#include "dispatch/limited_dispatcher.hpp"
 #include "dispatch/process_dispatchers.hpp"
 
 namespace weft::detail {
 
 namespace {
 
-// A blocked thread looks again after each 50 ms in which nothing happens.
+// A blocked thread looks again every 50 ms.
 constexpr int kLooksUntilStuck = 20;
 
 DispatcherCore& bottom_of(const DispatcherCore& top) noexcept {
@@ -53,6 +54,22 @@ class TaskGroup::Ticket final : public DispatchedTask, public RingNode<Ticket>, 
     if (dispatcher == nullptr) return thread == this_thread_number();
     if (!dispatcher->is_held_by_this_thread()) return false;
     return eager || dispatcher->runs_on_this_thread() || dispatcher->is_full();
+  }
+
+  /// Redeems it, lets go and runs its coroutine. False, with nothing done, if other threads fill a view from `top`
+  /// down.
+  bool try_run(const DispatcherCore* top, std::unique_lock<SpinLock>& lock) noexcept {
+    for (; top != nullptr; top = top->inner()) {
+      if (const auto* view = dynamic_cast<const LimitedDispatcher*>(top)) {
+        const LimitedDispatcher::Seat seat(*view);
+        return !seat.was_refused() && try_run(top->inner(), lock);
+      }
+    }
+    is_redeemed = true;
+    DispatchedContinuation& redeemed = coroutine;
+    let_go(lock);
+    redeemed.run();
+    return true;
   }
 
   /// For the sender, the queue and each later holder: the last frees the ticket.
@@ -219,14 +236,9 @@ void TaskGroup::turn_loop_for(Ticket& ticket, std::unique_lock<SpinLock>& lock) 
 bool TaskGroup::run_or_refer(Ticket& ticket, std::unique_lock<SpinLock>& lock, bool eager, TaskGroup* outer) noexcept {
   const bool is_open = !ticket.is_redeemed;
   if (is_open && ticket.needs_this_thread(eager)) {
-    ticket.is_redeemed = true;
-    DispatchedContinuation& coroutine = ticket.coroutine;
-    ticket.let_go(lock);
-    coroutine.run();
-    return true;
-  }
-  if (is_open && is_owned_scopes() && ticket.dispatcher != nullptr &&
-      bottom_of(*ticket.dispatcher).holds_up_its_loop(++ticket.looks > kLooksUntilStuck)) {
+    if (ticket.try_run(ticket.dispatcher, lock)) return true;
+  } else if (is_open && is_owned_scopes() && ticket.dispatcher != nullptr &&
+             bottom_of(*ticket.dispatcher).holds_up_its_loop(++ticket.looks > kLooksUntilStuck)) {
     turn_loop_for(ticket, lock);
     return true;
   }

@@ -68,8 +68,8 @@ class TaskGroup final : public Shared, public RingNode<TaskGroup> {
   static bool is_awaited_here(const DispatchedTask& task) noexcept;
 
   void wake() noexcept { loop_ ? loop_->wake() : parker_.unpark(); }
-  /// Only with no loop. False if the deadline came first.
-  bool sleep(Instant deadline) noexcept { return park_patiently(parker_, deadline); }
+  /// Only with no loop.
+  void sleep(Instant deadline) noexcept { park_patiently(parker_, deadline); }
 
  private:
   friend class OutsideWork;

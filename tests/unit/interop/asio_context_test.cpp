@@ -126,7 +126,10 @@ TEST(AsioContext, AHandlerMayDestroyAScopeWhoseNestedScopeIsOnAnotherStrand) {
   asio::post(io, [&] {
     std::optional<OwnedScope> outer(std::in_place, Dispatchers::Default);
     OwnedScope inner(outer->job(), asio_dispatcher(asio::make_strand(io)));
-    inner.launch(Start::Atomic, [&] { log.add("child"); });
+    const Job child = inner.launch(Start::Atomic, [&] { log.add("child"); });
+    outer->launch(Dispatchers::IO, Start::Atomic, non_cancellable([child]() -> Task<> {
+                    while (!child.is_completed()) co_await delay(5ms);  // Each wakes the destructor.
+                  }));
     outer.reset();
     log.add("handler");
     done.count_down();

@@ -179,6 +179,47 @@ TEST(AsioDispatcher, AnOwnedScopeRunsItsChildrenOnceRunHasBeenStopped) {
   }
 }
 
+TEST(AsioDispatcher, OwnedScopesThatEndTogetherLeaveTheirChildrenInTheirStrands) {
+  support::RunningContext io(2);
+  std::atomic<int> strays = 0;
+  const auto churn = [&] {
+    const auto strand = asio::make_strand(io);
+    const Dispatcher dispatcher = asio_dispatcher(strand);
+    for (int round = 0; round < 20; ++round) {
+      OwnedScope scope(dispatcher);
+      for (int i = 0; i < 200; ++i)
+        scope.launch(Start::Atomic, [&] { strays += strand.running_in_this_thread() ? 0 : 1; });
+    }
+  };
+  std::thread other(churn);
+  churn();
+  other.join();
+  EXPECT_EQ(strays, 0);
+}
+
+TEST(AsioDispatcher, AnOwnedScopeKeepsToTheLimitOfAViewThatAnotherThreadIsIn) {
+  support::RunningContext io(2);
+  const Dispatcher view = asio_dispatcher(io).limited_parallelism(1);
+  support::Log log;
+  support::Latch launched;
+  support::Latch done;
+  view.dispatch([&] {
+    asio::post(io, [&] {
+      {
+        OwnedScope scope(view);
+        scope.launch(Start::Atomic, [&] { log.add("child"); });
+        launched.count_down();
+      }
+      done.count_down();
+    });
+    launched.wait();
+    std::this_thread::sleep_for(20ms);  // Lets a destructor that ignores the limit show it.
+    log.add("first");
+  });
+  done.wait();
+  EXPECT_THAT(log.lines(), testing::ElementsAre("first", "child"));
+}
+
 TEST(AsioDispatcher, AnOwnedScopeNoticesAStopThatComesWhileItWaits) {
   asio::io_context io;
   support::Connection connection(io.get_executor());

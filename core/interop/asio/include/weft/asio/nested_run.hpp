@@ -34,11 +34,7 @@ class NestedRun final : public net::execution_context::service {
   void mark_as_pools() noexcept { is_pools_.store(true); }
   bool is_pools() const noexcept { return is_pools_.load(); }
 
-  bool is_stopped() noexcept {
-    if (is_pools()) return false;
-    const std::unique_lock lock(mutex_, std::try_to_lock);
-    return !lock || scheduler_.stopped();
-  }
+  bool is_stopped() const noexcept { return !is_pools() && (scheduler_.stopped() || restarts_.load() != 0); }
 
   /// Whether the context's handlers may have nobody but the calling thread to run them.
   bool needs_this_thread() noexcept { return scheduler_.can_dispatch() || is_stopped(); }
@@ -48,7 +44,10 @@ class NestedRun final : public net::execution_context::service {
     if (is_pools()) return run_one_restarted();
     if (scheduler_.can_dispatch() && !scheduler_.stopped()) return run_one();
     const std::lock_guard lock(mutex_);
-    if (scheduler_.stopped()) run_one_restarted();
+    if (!scheduler_.stopped()) return;
+    restarts_.fetch_add(1);
+    run_one_restarted();
+    restarts_.fetch_sub(1);
   }
 
   static inline net::execution_context::id id;
@@ -93,6 +92,7 @@ class NestedRun final : public net::execution_context::service {
 
   Scheduler& scheduler_;
   std::recursive_mutex mutex_;
+  std::atomic<int> restarts_{0};  // That have not been stopped again.
   std::atomic<bool> is_pools_{false};
 };
 
