@@ -49,6 +49,7 @@ weft_mistake_in(flow move_only_state "weft: each subscriber of a hot flow gets a
 
 weft_mistake_in(parallel unsplittable "weft: a parallel algorithm splits its range.* Use for_each_concurrent")
 weft_mistake_in(parallel coroutine_body "weft: a parallel algorithm calls plain functions.* use for_each_concurrent")
+weft_mistake_in(parallel packed_loop "weft: threads cannot write to one std::vector<bool> at once")
 weft_mistake_in(parallel packed_output "weft: threads cannot write to one std::vector<bool> at once")
 
 # The second error is the one that stops the compiler.

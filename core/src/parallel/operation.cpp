@@ -4,6 +4,7 @@
 #include <weft/parallel/ranges.hpp>
 #include <weft/scheduler/local_worker.hpp>
 
+#include "builders/blocking_wait.hpp"
 #include "parallel/search.hpp"
 
 namespace weft::detail {
@@ -48,7 +49,7 @@ bool LoopWait::run(Frame& caller, Loop& loop, std::size_t size) {
   }
   const LocalWorker* const worker = loop_state.worker;
   const bool is_on_pool = worker != nullptr && worker->serves(team.pool());
-  const bool stays = team.pool() == nullptr || (loop_state.outer != nullptr && LocalWorker::of(team.pool()) != nullptr);
+  const bool stays = team.pool() == nullptr || (BlockingWait::is_in_any() && LocalWorker::of(team.pool()) != nullptr);
   for (; size != 0; size = lane.advance(loop)) {
     if (stays || is_on_pool || !team.try_hand_over({.loop = &loop, .begin = 0, .end = size})) {
       loop.run(lane, 0, size, is_on_pool && !stays ? &worker->attention() : nullptr);

@@ -29,9 +29,10 @@ struct Keeper {
 
 WEFT_ALWAYS_INLINE inline CoroutineScheduler* pool_for(Coroutine* job) {
   if (job != nullptr) {
-    const DispatcherCore& dispatcher = dispatched(*job).dispatcher();
-    if (CoroutineScheduler* pool = dispatcher.cpu_pool()) return pool;
-    if (CoroutineScheduler* pool = dispatcher.pool()) return pool;
+    for (const DispatcherCore* each = &dispatched(*job).dispatcher(); each != nullptr; each = each->inner()) {
+      if (CoroutineScheduler* pool = each->cpu_pool()) return pool;
+      if (CoroutineScheduler* pool = each->pool()) return pool;
+    }
   } else if (const LocalWorker* worker = LocalWorker::current()) {
     return worker->open_pool();
   }

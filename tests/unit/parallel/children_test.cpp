@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <memory>
 #include <numeric>
+#include <ranges>
 #include <thread>
 #include <vector>
 #include <weft/parallel.hpp>
@@ -193,6 +194,27 @@ TEST(Parallel, AnAwaitedLoopGivesWayToTimersAndOtherCoroutines) {
   }
 }
 
+TEST(Parallel, UnderAnInterceptorItRunsOnThePoolBelowAndGivesWay) {
+  struct Wrapping final : Interceptor {
+    using Interceptor::Interceptor;
+    void dispatch(DispatchedTask& task) override {
+      next().dispatch([&task] { task.run(); });
+    }
+  };
+  const Pool pool({.core_threads = 1});
+  std::atomic<bool> has_begun = false;
+  std::atomic<int> elsewhere = 0;
+  run_blocking(make_dispatcher<Wrapping>(pool.cpu()), [&](Scope& scope) -> Task<> {
+    const Job endless = scope.launch(loop(kEndless, [&](std::int64_t /*index*/) {
+      elsewhere += pool.scheduler().owns_this_thread() ? 0 : 1;
+      has_begun = true;
+    }));
+    while (!has_begun) co_await delay(1ms);
+    endless.cancel();
+  });
+  EXPECT_EQ(elsewhere, 0);
+}
+
 thread_local int current_request = 0;
 
 struct Request : ContextElement {
@@ -245,6 +267,12 @@ TEST(Parallel, VisitsEachElementOnceInAnArrayTooLargeForACache) {
   std::vector<Visits> elements(600'001);
   parallel_for(elements, [](Visits& visits) { ++visits[0]; }).wait();
   EXPECT_TRUE(std::ranges::all_of(elements, [](const Visits& visits) { return visits[0] == 1; }));
+}
+
+TEST(Parallel, FindGivesAnIteratorOfTheCallersOwnView) {
+  auto prices = std::views::iota(0, 4) | std::views::transform([price = 10](int /*index*/) { return &price; });
+  const auto found = parallel_find_if(prices, [](const int* /*each*/) { return true; }).wait();
+  EXPECT_EQ(*found, *prices.begin());
 }
 
 TEST(Parallel, RunsOnlyOnce) {

@@ -41,7 +41,7 @@ using Chunk = std::ranges::subrange<typename Items<R>::Iterator>;
 
 template <class R, class F>
 consteval bool check_chunkwise() {
-  if constexpr (check_splittable<R>()) return check_callable<F, Chunk<R>>();
+  if constexpr (check_writable<R>()) return check_callable<F, Chunk<R>>();
   return false;
 }
 
@@ -58,6 +58,12 @@ struct ForChunks : Algorithm {
   Items<R> items;
   F body;
 };
+
+template <class R, class Projection, class F>
+consteval bool check_changes() {
+  if constexpr (check_writable<R>()) return check_elementwise<R, Projection, F>();
+  return false;
+}
 
 template <class R, class F, class Projection>
 struct ForElements : Algorithm {
@@ -177,7 +183,7 @@ auto parallel_for_chunks(R&& range, F body) {
 /// Calls `body(element)` for each element. As in all the parallel algorithms, an lvalue range is borrowed.
 template <std::ranges::range R, class F, class Projection = std::identity>
 auto parallel_for(R&& range, F body, Projection projection = {}) {
-  if constexpr (detail::check_elementwise<R, Projection, F>()) {
+  if constexpr (detail::check_changes<R, Projection, F>()) {
     return Parallel(detail::ForElements<R, F, Projection>{
         {}, detail::Items<R>(std::forward<R>(range)), std::move(body), std::move(projection)});
   } else {
@@ -204,8 +210,11 @@ auto parallel_transform(R&& input, Out&& output, F function, Projection projecti
 template <std::ranges::range R, class Predicate, class Projection = std::identity>
 auto parallel_find_if(R&& range, Predicate predicate, Projection projection = {}) {
   if constexpr (detail::check_elementwise<R, Projection, Predicate>()) {
-    return Parallel(detail::FindIf<R, Predicate, Projection>{
-        {}, detail::Items<R>(std::forward<R>(range)), std::move(predicate), std::move(projection), {}});
+    // The iterator may point into a view, so that is not copied.
+    constexpr bool kIsLent = std::is_lvalue_reference_v<R> && !std::ranges::borrowed_range<std::remove_cvref_t<R>>;
+    using Held = std::conditional_t<kIsLent, std::ranges::ref_view<std::remove_reference_t<R>>, R>;
+    return Parallel(detail::FindIf<Held, Predicate, Projection>{
+        {}, detail::Items<Held>(std::forward<R>(range)), std::move(predicate), std::move(projection), {}});
   } else {
     return Parallel(detail::Refused<std::ranges::iterator_t<R>>());
   }

@@ -28,9 +28,12 @@ consteval bool check_splittable() {
 template <class R>
 consteval bool check_writable() {
   if constexpr (check_splittable<R>()) {
-    constexpr bool kIsPacked =
-        std::same_as<std::ranges::range_value_t<R>, bool> && !std::is_reference_v<std::ranges::range_reference_t<R>>;
-    static_assert(!kIsPacked, "weft: threads cannot write to one std::vector<bool> at once; use a vector of char");
+    using Reference = std::ranges::range_reference_t<R>;
+    constexpr bool kIsPacked = std::same_as<std::ranges::range_value_t<R>, bool> && !std::is_reference_v<Reference> &&
+                               std::is_assignable_v<Reference, bool>;
+    static_assert(!kIsPacked,
+                  "weft: threads cannot write to one std::vector<bool> at once. Use a vector of char, or std::as_const "
+                  "to read it");
     return !kIsPacked;
   }
   return false;
