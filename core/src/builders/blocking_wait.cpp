@@ -38,7 +38,7 @@ Ref<TaskGroup> BlockingWait::find_outer_group() const noexcept {
   for (const BlockingWait* wait = enclosing_; callers != nullptr && wait != nullptr; wait = wait->enclosing_) {
     if (wait->group_ == callers) return wait->outer_group_;
   }
-  return Ref(callers != nullptr && callers->is_awaited() ? callers : nullptr);
+  return Ref(callers);
 }
 
 bool BlockingWait::help(bool eager) noexcept {

@@ -27,6 +27,8 @@ class BlockingWait final : BlockedWorker {
 
   /// With nothing to run. True if the caller is to sleep until the group is woken; false if it is to look again.
   bool prepare_to_sleep(const std::atomic<bool>& done) noexcept;
+  /// It is to sleep no longer than until then.
+  Instant next_look() const noexcept { return group_ != nullptr ? group_->next_look() : Instant::max(); }
 
  private:
   void wake() noexcept override { group_->wake(); }
@@ -35,8 +37,7 @@ class BlockingWait final : BlockedWorker {
 
   TaskGroup* const group_;
   const BlockingWait* const enclosing_;  // On this thread.
-  const Ref<TaskGroup>
-      outer_group_;  // The nearest that another thread is blocked for, and that this call is a part of.
+  const Ref<TaskGroup> outer_group_;     // The nearest that this call is a part of, and this thread is not blocked for.
   VirtualClock::BlockedCall call_;
   bool has_helped_ = false;
 };

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstdio>
 #include <weft/builders/owned_scope.hpp>
 #include <weft/builders/timeout.hpp>
@@ -118,23 +119,19 @@ OwnedScope::~OwnedScope() {
   if (detail::is_process_exiting()) detail::call_back(job, nullptr);
   if (flag.done.load()) return;
 
-  constexpr std::chrono::milliseconds kBetweenLooks(50);
-  Instant next_look = Clock::now() + kBetweenLooks;
   Instant patience = Clock::now() + std::chrono::seconds(5);
   while (!flag.done.load()) {
-    if (Clock::now() >= next_look) {
-      group.look_again();  // Another library's loop may have stopped, and does not say so.
-      next_look = Clock::now() + kBetweenLooks;
-    }
     if (wait.help(/*eager=*/true) || !wait.prepare_to_sleep(flag.done)) continue;
-    const bool is_overdue = Clock::now() >= patience;
+    const Instant now = Clock::now();
+    const bool is_overdue = now >= patience;
     // A child that has called exit() never ends, and nor does one that waits for it.
     if (is_member && (has_one_leaf(job) || is_overdue) && flag.try_remove(job)) return;
     if (is_overdue && !is_member) {
       report_long_wait(job.site());
       patience = Instant::max();
     }
-    group.sleep(is_member ? Clock::now() + std::chrono::milliseconds(1) : next_look);
+    // The loop that some outside work needs may stop, and does not say so.
+    group.sleep(std::min(group.next_look(), now + std::chrono::milliseconds(is_member ? 1 : 50)));
   }
 }
 

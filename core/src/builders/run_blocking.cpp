@@ -69,7 +69,7 @@ void BlockingLoop::run(JobCore& job) const noexcept {
       task->run();
     }
     const bool has_helped = group_ && !flag.done.load() && wait.help(task == nullptr && job.only_waits_outside(loop));
-    if (task == nullptr && !has_helped && wait.prepare_to_sleep(flag.done)) loop.sleep();
+    if (task == nullptr && !has_helped && wait.prepare_to_sleep(flag.done)) loop.sleep(wait.next_look());
   }
 }
 

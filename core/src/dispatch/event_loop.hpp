@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <functional>
 #include <weft/dispatch/dispatcher.hpp>
@@ -41,7 +42,7 @@ class EventLoop : public DispatcherCore {
 
   /// The parts of that: fires the due timers and gives the first task, or null; and sleeps until there may be one.
   DispatchedTask* next_task() noexcept;
-  void sleep() noexcept { park_patiently(parker_, next_deadline()); }
+  void sleep(Instant latest = Instant::max()) noexcept { park_patiently(parker_, std::min(next_deadline(), latest)); }
 
   /// Runs the tasks that are ready now, not those that they add. Returns how many.
   std::size_t pump() noexcept;

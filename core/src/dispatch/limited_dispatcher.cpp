@@ -3,6 +3,9 @@
 #include <weft/scheduler/local_worker.hpp>
 
 #include <memory>
+#include <mutex>
+
+#include "dispatch/dispatch_or_run.hpp"
 
 namespace weft::detail {
 namespace {
@@ -21,8 +24,8 @@ class LimitedDispatcher::Runner final : public DispatchedTask, public Pooled {
   Runner(LimitedDispatcher& view, DispatchedTask& first) : view_(&view), task_(&first) {}
 
   void run() noexcept override {
-    const Seat seat(*view_);
-    if (!seat.was_refused() || !try_yield(false)) run_tasks(false);
+    const Seat seat(*view_, this);
+    if (!seat.was_refused()) run_tasks(false);
   }
   void run_on_worker() noexcept override { run_tasks(true); }
   Context context() const override { return task_->context(); }
@@ -59,21 +62,28 @@ class LimitedDispatcher::Runner final : public DispatchedTask, public Pooled {
   DispatchedTask* task_;
 };
 
-LimitedDispatcher::Seat::Seat(const LimitedDispatcher& view) noexcept : outer_(std::exchange(innermost_, this)) {
+// Once the runner is queued it may end elsewhere, and the view with it.
+LimitedDispatcher::Seat::Seat(const LimitedDispatcher& view, DispatchedTask* runner) noexcept
+    : outer_(std::exchange(innermost_, this)) {
   if (view.pool() != nullptr) return;
   for (const Seat* seat = outer_; seat != nullptr; seat = seat->outer_) {
     if (seat->view_.get() == &view) return;
   }
-  std::size_t seated = view.seated_.load();
-  while (seated < view.limit_ && !view.seated_.compare_exchange_weak(seated, seated + 1)) {
-  }
-  was_refused_ = seated >= view.limit_;
-  if (!was_refused_) view_ = Ref(&view);
+  view_ = Ref(&view);
+  const SpinGuard guard(view.lock_);
+  was_refused_ = view.seated_ == view.limit_;
+  if (!was_refused_) ++view.seated_;
+  if (was_refused_ && runner != nullptr) view.unseated_.push(*runner);
 }
 
 LimitedDispatcher::Seat::~Seat() {
-  if (view_) view_->seated_.fetch_sub(1);
   innermost_ = outer_;
+  if (!view_ || was_refused_) return;
+  std::unique_lock lock(view_->lock_);
+  --view_->seated_;
+  DispatchedTask* const runner = view_->unseated_.pop();
+  lock.unlock();
+  if (runner != nullptr) dispatch_or_run(*runner, [&] { view_->next().dispatch(*runner); });
 }
 
 LimitedDispatcher::LimitedDispatcher(const Dispatcher& next, std::size_t limit)
@@ -108,13 +118,7 @@ void LimitedDispatcher::dispatch_as(DispatchedTask& task, Placement placement) {
 }
 
 void LimitedDispatcher::leave_place() noexcept {
-  DispatchedTask* const next = next_or_end();
-  if (next == nullptr) return;
-  try {
-    return start_runner(*next, Placement::Shared);
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): an accepted task must run somewhere.
-  }
-  next->run();
+  if (DispatchedTask* next = next_or_end()) dispatch_or_run(*next, [&] { start_runner(*next, Placement::Shared); });
 }
 
 void LimitedDispatcher::retake_place() noexcept {

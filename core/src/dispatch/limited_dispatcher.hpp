@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <weft/dispatch/dispatcher.hpp>
 #include <weft/scheduler/spin_lock.hpp>
 
@@ -19,7 +18,8 @@ class LimitedDispatcher : public Interceptor {
   /// one in the stead of a runner that is queued behind it, so a place alone does not keep to the limit.
   class [[nodiscard]] Seat {
    public:
-    explicit Seat(const LimitedDispatcher& view) noexcept;
+    /// If it is refused, a `runner` is dispatched again once a seat is free.
+    explicit Seat(const LimitedDispatcher& view, DispatchedTask* runner = nullptr) noexcept;
     Seat(const Seat&) = delete;
     Seat& operator=(const Seat&) = delete;
     ~Seat();
@@ -30,7 +30,7 @@ class LimitedDispatcher : public Interceptor {
     WEFT_THREAD_LOCAL static inline const Seat* innermost_ = nullptr;
 
     const Seat* const outer_;
-    Ref<const LimitedDispatcher> view_;  // Null if it has taken none.
+    Ref<const LimitedDispatcher> view_;  // Null if it needs none.
     bool was_refused_ = false;
   };
 
@@ -71,7 +71,8 @@ class LimitedDispatcher : public Interceptor {
   mutable SpinLock lock_;
   std::size_t demand_ = 0;  // Places that are not free, and queued tasks.
   TaskQueue<DispatchedTask> queue_;
-  mutable std::atomic<std::size_t> seated_{0};
+  mutable std::size_t seated_ = 0;
+  mutable TaskQueue<DispatchedTask> unseated_;  // Runners.
 };
 
 }  // namespace weft::detail

@@ -12,7 +12,7 @@ void OutsideWork::enlist(const Coroutine& waiter) noexcept {
     const SpinGuard guard(group->outside_lock_);
     group->outside_work_.push_back(*this);
   }
-  for (TaskGroup* around = group; around != nullptr; around = around->parent_.get()) {
+  for (TaskGroup* around = group; around != nullptr; around = around->parent()) {
     if (around->is_awaited()) around->wake();
   }
 }

@@ -1,8 +1,9 @@
 #include "dispatch/process_pool.hpp"
 
 #include <mutex>
-
 #include <weft/scheduler/os.hpp>
+
+#include "dispatch/dispatch_or_run.hpp"
 
 namespace weft {
 namespace detail {
@@ -48,11 +49,7 @@ ProcessPool& process_pool() {
 bool has_process_pool() noexcept { return the_pool.load() != nullptr; }
 
 void run_stray(DispatchedTask& task) noexcept {
-  try {
-    return process_pool().strays.dispatch(task);
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): an accepted task must run somewhere.
-  }
-  task.run();
+  dispatch_or_run(task, [&] { process_pool().strays.dispatch(task); });
 }
 
 bool is_process_pool_thread() noexcept {

@@ -1,5 +1,7 @@
 #include "dispatch/task_group.hpp"
 
+#include <algorithm>
+#include <chrono>
 #include <mutex>
 #include <weft/continuation/ring.hpp>
 #include <weft/scheduler/thread_number.hpp>
@@ -12,8 +14,9 @@ namespace weft::detail {
 
 namespace {
 
-// A blocked thread looks again every 50 ms.
-constexpr int kLooksUntilStuck = 20;
+constexpr std::chrono::milliseconds kBetweenLooks(50);
+constexpr std::chrono::milliseconds kBetweenLooksForASeat(1);
+constexpr std::chrono::seconds kUntilStuck(1);
 
 DispatcherCore& bottom_of(const DispatcherCore& top) noexcept {
   const DispatcherCore* dispatcher = &top;
@@ -86,7 +89,7 @@ class TaskGroup::Ticket final : public DispatchedTask, public RingNode<Ticket>, 
   bool is_redeemed = false;
   bool is_passed_over = false;
   bool is_past_views = false;
-  int looks = 0;  // At which the blocked thread has passed it over.
+  Instant first_passed_over = Instant::max();
   int holders = 2;
 
  private:
@@ -100,9 +103,9 @@ class TaskGroup::Ticket final : public DispatchedTask, public RingNode<Ticket>, 
 };
 
 TaskGroup::~TaskGroup() {
-  if (parent_) {
-    const std::lock_guard lock(parent_->nesting_mutex_);
-    parent_->nested_.remove(*this);
+  if (const auto around = Ref<TaskGroup>::adopt(parent())) {
+    const std::lock_guard lock(around->nesting_mutex_);
+    around->nested_.remove(*this);
   }
   for (Ticket* ticket : referred_) {
     std::unique_lock lock(ticket->shard->lock);
@@ -112,13 +115,28 @@ TaskGroup::~TaskGroup() {
 }
 
 void TaskGroup::nest_in(TaskGroup& parent) noexcept {
-  parent_ = Ref(&parent);
+  parent_.store(Ref(&parent).leak());
   const std::lock_guard lock(parent.nesting_mutex_);
   parent.nested_.push_back(*this);
 }
 
+// A ticket that is listed meanwhile is either seen here, or sees the parent.
+void TaskGroup::nest_late_in(TaskGroup& parent) noexcept {
+  static Undying<std::mutex> against_cycles;
+  {
+    const std::lock_guard lock(against_cycles.value);
+    if (is_within(&parent, this)) return;
+    nest_in(parent);
+  }
+  for (TaskGroup* around = &parent; around != nullptr; around = around->parent()) {
+    if (!around->is_awaited()) continue;
+    around->refer_all(*this);
+    around->wake();
+  }
+}
+
 bool TaskGroup::is_within(const Shared* group, const Shared* outer) noexcept {
-  while (group != nullptr && group != outer) group = static_cast<const TaskGroup*>(group)->parent_.get();
+  while (group != nullptr && group != outer) group = static_cast<const TaskGroup*>(group)->parent();
   return group != nullptr;
 }
 
@@ -141,7 +159,7 @@ bool TaskGroup::is_awaited_here(const DispatchedTask& task) noexcept {
   const std::lock_guard lock(ticket->shard->lock);
   const void* const own = ticket->is_redeemed ? nullptr : Access<Runnable>::group(ticket->coroutine);
   const auto* group = static_cast<const TaskGroup*>(static_cast<const Shared*>(own));
-  while (group != nullptr && group->awaiter_.load() != this_thread_number()) group = group->parent_.get();
+  while (group != nullptr && group->awaiter_.load() != this_thread_number()) group = group->parent();
   return group != nullptr;
 }
 
@@ -175,7 +193,7 @@ void TaskGroup::dispatch(DispatchedContinuation& coroutine, DispatcherCore* disp
   std::unique_lock lock(ticket.shard->lock);
   if (ticket.is_redeemed) return ticket.let_go(lock);
   ticket.shard->tickets.push_back(ticket);
-  for (TaskGroup* around = parent_.get(); around != nullptr; around = around->parent_.get()) {
+  for (TaskGroup* around = parent(); around != nullptr; around = around->parent()) {
     if (around->is_awaited()) around->refer_nested(ticket);
   }
   const Ref awaited(is_awaited() ? this : nullptr);
@@ -200,18 +218,22 @@ void TaskGroup::refer_nested(Ticket& ticket) noexcept {
   wake();
 }
 
+void TaskGroup::refer_all(TaskGroup& inner) noexcept {
+  for (const std::atomic<Shard*>& place : inner.shards_) {
+    Shard* const shard = place.load();
+    if (shard == nullptr) continue;
+    const std::lock_guard lock(shard->lock);
+    for (const Ring<Ticket>* list : {&shard->passed_over, &shard->tickets}) {
+      for (Ticket* ticket = list->front(); ticket != nullptr; ticket = list->after(*ticket)) refer_nested(*ticket);
+    }
+  }
+  refer_all_nested(inner);
+}
+
 void TaskGroup::refer_all_nested(TaskGroup& group) noexcept {
   const std::lock_guard nesting(group.nesting_mutex_);
   for (TaskGroup* inner = group.nested_.front(); inner != nullptr; inner = group.nested_.after(*inner)) {
-    for (const std::atomic<Shard*>& place : inner->shards_) {
-      Shard* const shard = place.load();
-      if (shard == nullptr) continue;
-      const std::lock_guard lock(shard->lock);
-      for (const Ring<Ticket>* list : {&shard->passed_over, &shard->tickets}) {
-        for (Ticket* ticket = list->front(); ticket != nullptr; ticket = list->after(*ticket)) refer_nested(*ticket);
-      }
-    }
-    refer_all_nested(*inner);
+    refer_all(*inner);
   }
 }
 
@@ -234,18 +256,21 @@ void TaskGroup::turn_loop_for(Ticket& ticket, std::unique_lock<SpinLock>& lock) 
 
 // The caller is a holder of the ticket, and has locked it. This gives up both.
 bool TaskGroup::run_or_refer(Ticket& ticket, std::unique_lock<SpinLock>& lock, bool eager, TaskGroup* outer) noexcept {
-  const bool is_open = !ticket.is_redeemed;
-  if (is_open && ticket.needs_this_thread(eager)) {
-    if (ticket.try_run(ticket.dispatcher, lock)) return true;
-  } else if (is_open && is_owned_scopes() && ticket.dispatcher != nullptr &&
-             bottom_of(*ticket.dispatcher).holds_up_its_loop(++ticket.looks > kLooksUntilStuck)) {
+  if (ticket.is_redeemed) return ticket.let_go(lock), false;
+  const bool needs_this_thread = ticket.needs_this_thread(eager);
+  if (needs_this_thread && ticket.try_run(ticket.dispatcher, lock)) return true;
+  const Instant now = Clock::now();
+  ticket.first_passed_over = std::min(ticket.first_passed_over, now);
+  if (!needs_this_thread && is_owned_scopes() && ticket.dispatcher != nullptr &&
+      bottom_of(*ticket.dispatcher).holds_up_its_loop(now - ticket.first_passed_over >= kUntilStuck)) {
     turn_loop_for(ticket, lock);
     return true;
   }
-  if (is_open && outer != nullptr) outer->refer(ticket);
-  ticket.let_go(lock);
-  if (is_open && outer != nullptr) outer->wake();
-  return false;
+  next_look_ = std::min(next_look_, now + (needs_this_thread ? kBetweenLooksForASeat : kBetweenLooks));
+  for (TaskGroup* around = outer; around != nullptr; around = around->parent()) {
+    if (around->is_awaited() && around->awaiter_.load() != this_thread_number()) around->refer_nested(ticket);
+  }
+  return ticket.let_go(lock), false;
 }
 
 TaskGroup::Ticket* TaskGroup::pop_referred() noexcept {
@@ -257,6 +282,7 @@ TaskGroup::Ticket* TaskGroup::pop_referred() noexcept {
 }
 
 void TaskGroup::look_again() noexcept {
+  next_look_ = Instant::max();
   for (const std::atomic<Shard*>& place : shards_) {
     Shard* const shard = place.load();
     if (shard == nullptr) continue;
@@ -269,8 +295,15 @@ void TaskGroup::look_again() noexcept {
   refer_all_nested(*this);
 }
 
-// It looks at each ticket once: what this thread holds seldom changes while it is blocked.
+// It looks at each ticket once, and then only now and then: what this thread holds seldom changes while it is blocked.
 bool TaskGroup::run_one(bool eager, TaskGroup* outer) noexcept {
+  if (run_unseen(eager, outer)) return true;
+  if (next_look_ == Instant::max() || Clock::now() < next_look_) return false;
+  look_again();
+  return run_unseen(eager, outer);
+}
+
+bool TaskGroup::run_unseen(bool eager, TaskGroup* outer) noexcept {
   for (const std::atomic<Shard*>& place : shards_) {
     for (Shard* const shard = place.load(); shard != nullptr;) {
       std::unique_lock lock(shard->lock);

@@ -24,7 +24,7 @@ namespace weft::detail {
 /// that it cannot redeem to this group, whose thread may be the one that holds their dispatcher.
 ///
 /// The group of an OwnedScope with a parent is nested in its parent's, and refers its tickets to each group around it
-/// that is awaited.
+/// that is awaited. So is that of a shared load, in the group of the last caller to be cancelled.
 class TaskGroup final : public Shared, public RingNode<TaskGroup> {
  public:
   /// `loop` is the one that the blocked thread runs, or null.
@@ -33,8 +33,10 @@ class TaskGroup final : public Shared, public RingNode<TaskGroup> {
 
   bool is_owned_scopes() const noexcept { return !loop_; }
 
-  /// Before it is shared.
+  /// At most once, and before it is shared.
   void nest_in(TaskGroup& parent) noexcept;
+  /// The same at any time. It does nothing if `parent` is within this.
+  void nest_late_in(TaskGroup& parent) noexcept;
   /// Whether `group` is `outer`, or is nested in it. False if either is null.
   static bool is_within(const Shared* group, const Shared* outer) noexcept;
   /// Whether the caller is inside one of its coroutines, or one of a nested group's.
@@ -51,15 +53,16 @@ class TaskGroup final : public Shared, public RingNode<TaskGroup> {
 
   /// From the blocked thread: runs one resumption that is queued on a dispatcher that this thread holds. Unless it is
   /// `eager`, only one that no other thread can run now. False if there is none; each new ticket then wakes the thread.
-  /// The other tickets are referred to `outer`, if that is not null.
+  /// The other tickets are referred to whoever awaits `outer`, if that is not null.
   bool run_one(bool eager, TaskGroup* outer) noexcept;
 
   /// From the blocked thread, where it would sleep: turns a loop that it is inside and the group needs. False if there
   /// is none.
   bool serve_outside_work() noexcept;
 
-  /// Has run_one() consider the resumptions that it has passed over.
-  void look_again() noexcept;
+  /// When run_one() will consider again the resumptions that it has passed over. Nothing says when another library's
+  /// loop stops, another thread leaves a view, or one begins to wait for `outer`.
+  Instant next_look() const noexcept { return next_look_; }
 
   /// From the thread that is about to block for it.
   void set_awaited() noexcept;
@@ -77,11 +80,15 @@ class TaskGroup final : public Shared, public RingNode<TaskGroup> {
   class Shard;
   class Ticket;
 
+  TaskGroup* parent() const noexcept { return parent_.load(); }
   Shard& own_shard();
+  void look_again() noexcept;
+  bool run_unseen(bool eager, TaskGroup* outer) noexcept;
   bool run_or_refer(Ticket& ticket, std::unique_lock<SpinLock>& lock, bool eager, TaskGroup* outer) noexcept;
   void turn_loop_for(Ticket& ticket, std::unique_lock<SpinLock>& lock) noexcept;
   void refer(Ticket& ticket) noexcept;
   void refer_nested(Ticket& ticket) noexcept;
+  void refer_all(TaskGroup& inner) noexcept;
   void refer_all_nested(TaskGroup& group) noexcept;
   Ticket* pop_referred() noexcept;
   Ref<OutsideWork> find_outside_work() noexcept;
@@ -93,9 +100,10 @@ class TaskGroup final : public Shared, public RingNode<TaskGroup> {
   Ring<OutsideWork> outside_work_;
   std::array<std::atomic<Shard*>, 8> shards_{};  // Each is made on first use.
   std::mutex referred_mutex_;
-  std::list<Ticket*> referred_;  // It is a holder of each.
-  Ref<TaskGroup> parent_;
-  std::mutex nesting_mutex_;  // Guards `nested_`. It is taken before a nested group's locks.
+  std::list<Ticket*> referred_;              // It is a holder of each.
+  Instant next_look_ = Instant::max();       // The blocked thread's own.
+  std::atomic<TaskGroup*> parent_{nullptr};  // It holds a reference.
+  std::mutex nesting_mutex_;                 // Guards `nested_`. It is taken before a nested group's locks.
   Ring<TaskGroup> nested_;
 };
 

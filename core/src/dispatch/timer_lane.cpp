@@ -1,7 +1,9 @@
 #include "dispatch/timer_lane.hpp"
 
+#include <memory>
 #include <weft/scheduler/held_place.hpp>
 
+#include "dispatch/dispatch_or_run.hpp"
 #include "dispatch/limited_dispatcher.hpp"
 #include "dispatch/process_pool.hpp"
 
@@ -34,14 +36,11 @@ class LaneTask final : public DispatchedTask, public Pooled, HeldPlace {
 }  // namespace
 
 void run_in_timer_lane(DispatchedTask& task) noexcept {
-  LaneTask* in_lane = nullptr;
-  try {
-    in_lane = new LaneTask(task);
-    return timer_lane().dispatch(*in_lane);
-  } catch (const std::exception&) {
-    delete in_lane;
-  }
-  task.run();
+  dispatch_or_run(task, [&] {
+    auto in_lane = std::make_unique<LaneTask>(task);
+    timer_lane().dispatch(*in_lane);
+    static_cast<void>(in_lane.release());  // NOLINT(bugprone-unused-return-value): it deletes itself.
+  });
 }
 
 }  // namespace weft::detail

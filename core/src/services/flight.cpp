@@ -2,6 +2,7 @@
 #include <weft/services/flight.hpp>
 
 #include "dispatch/inline_queue.hpp"
+#include "dispatch/task_group.hpp"
 
 namespace weft::detail {
 namespace {
@@ -14,8 +15,14 @@ const JobCore& topmost_above(const JobCore& job) noexcept {
 
 }  // namespace
 
-void Flight::start(const Job& job) noexcept {
-  Handle<> handle(&detail::core_of(job));
+Context Flight::in_own_group(const Context& context) {
+  auto* const group = new TaskGroup(nullptr);
+  group_ = Ref<Shared>::adopt(group);
+  return group->root_context(context);
+}
+
+void Flight::start(JobCore& job) noexcept {
+  Handle<> handle(&job);
   {
     const SpinGuard guard(lock_);
     job_ = std::move(handle);
@@ -71,6 +78,9 @@ bool FlightWait::withdraw() noexcept {
       return is_withdrawn_ = true;
     }
     flight_.is_abandoned_ = true;
+  }
+  if (auto* const callers = static_cast<TaskGroup*>(waiter().group_of_tree())) {
+    static_cast<TaskGroup&>(*flight_.group_).nest_late_in(*callers);
   }
   flight_.job_->cancel();
   return false;

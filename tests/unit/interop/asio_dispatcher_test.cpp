@@ -220,6 +220,34 @@ TEST(AsioDispatcher, AnOwnedScopeKeepsToTheLimitOfAViewThatAnotherThreadIsIn) {
   EXPECT_THAT(log.lines(), testing::ElementsAre("first", "child"));
 }
 
+TEST(AsioDispatcher, BlockingCallsOnEveryThreadShareAViewOfIt) {
+  support::RunningContext io(2);
+  const Dispatcher view = asio_dispatcher(io).limited_parallelism(1);
+  std::atomic<int> blocked = 0;
+  Mutex mutex;
+  int turns = 0;
+  const auto take_turns = [&]() -> Task<> {
+    for (int i = 0; i < 5; ++i) {
+      {
+        const MutexGuard guard = co_await mutex.lock();
+        co_await delay(1ms);
+      }
+      std::this_thread::sleep_for(2ms);  // The other thread finds the view full.
+      ++turns;
+    }
+  };
+  run_blocking([&](Scope& scope) {
+    for (int i = 0; i < 2; ++i) {
+      scope.launch(asio_dispatcher(io), [&] {
+        ++blocked;
+        support::spin_until([&] { return blocked == 2; });
+        run_blocking(with_context(view, take_turns));
+      });
+    }
+  });
+  EXPECT_EQ(turns, 10);
+}
+
 TEST(AsioDispatcher, AnOwnedScopeNoticesAStopThatComesWhileItWaits) {
   asio::io_context io;
   support::Connection connection(io.get_executor());

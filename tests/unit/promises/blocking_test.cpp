@@ -211,5 +211,25 @@ TEST(RunBlockingOnMain, ThatNeedsMainInsideASecondBlockingCallWorks) {
   EXPECT_EQ(loop.run([&] { return run_blocking(Dispatchers::Default, on_main); }), std::this_thread::get_id());
 }
 
+TEST(OwnedScopeOnMain, EndsAChildThatWasBlockedForMainBeforeTheDestructorBegan) {
+  const MainLoop loop;
+  for (const bool in_destructor : {false, true}) {
+    std::atomic<bool> has_begun = false;
+    std::thread::id ran_on;
+    {
+      const OwnedScope window(Dispatchers::IO);
+      window.launch([&] {
+        const auto note = [&] { ran_on = std::this_thread::get_id(); };
+        has_begun = true;
+        if (!in_destructor) return run_blocking(Dispatchers::Main, note);
+        OwnedScope(Dispatchers::Main).launch(Start::Atomic, note);
+      });
+      spin_until([&] { return has_begun.load(); });
+      std::this_thread::sleep_for(10ms);  // Lets the child fall asleep first.
+    }
+    EXPECT_EQ(ran_on, std::this_thread::get_id());
+  }
+}
+
 }  // namespace
 }  // namespace weft

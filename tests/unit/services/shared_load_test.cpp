@@ -145,6 +145,27 @@ TEST(Once, KeepsAValueWhoseLastCallerLeftTooLate) {
   });
 }
 
+TEST(Once, ALoadOnMainEndsInTheDestructorOfItsLastCallersScope) {
+  MainLoop loop;
+  Once<> once(Dispatchers::Main);
+  bool has_unwound = false;
+  const auto load = [&]() -> Task<> {
+    static_cast<void>(co_await attempt(await_cancellation()));
+    co_await non_cancellable(with_context(Dispatchers::IO, [] {}));
+    has_unwound = true;
+  };
+  const Job maker = global_scope().launch(Dispatchers::Main, once.get(load));
+  {
+    const OwnedScope last(Dispatchers::Main);
+    last.launch(once.get(load));
+    while (loop.pump() != 0) continue;
+    maker.cancel();
+    loop.run(maker.join());
+    EXPECT_FALSE(has_unwound);
+  }
+  EXPECT_TRUE(has_unwound);
+}
+
 TEST(Once, OwnsAMoveOnlyValue) {
   std::atomic<int> live{0};
   run_test([&]() -> Task<> {

@@ -27,7 +27,8 @@ class Flight : public Shared, Hook {
   template <class B>
   void launch(const Context& context, B& block, std::source_location site) {
     try {
-      start(global_scope().async(context, Start::Lazy, std::move(block), site));
+      start(
+          *Access<Scope>::spawn_lazy(global_scope(), in_own_group(context), std::move(block), JobCore::kGrouped, site));
     } catch (...) {
       land(false);
       throw;
@@ -46,7 +47,9 @@ class Flight : public Shared, Hook {
  private:
   friend class FlightWait;
 
-  void start(const Job& job) noexcept;
+  /// A thread that blocks for the last caller may hold a dispatcher that the load needs to end. See TaskGroup.
+  Context in_own_group(const Context& context);
+  void start(JobCore& job) noexcept;
   void job_ended(JobCore& job) noexcept final;
   void land(bool has_value) noexcept;
 
@@ -56,6 +59,7 @@ class Flight : public Shared, Hook {
   std::size_t callers_ = 1;
   Ring<FlightWait> waits_;
   Handle<> job_;
+  Ref<Shared> group_;
 };
 
 /// Gives true if the flight's job has the caller's outcome, and false if the caller must look for another flight.
