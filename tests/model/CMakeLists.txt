@@ -49,7 +49,7 @@ target_include_directories(weft_checked_copy SYSTEM PUBLIC
 target_compile_options(weft_checked_copy PUBLIC -O1 -include "${CMAKE_CURRENT_SOURCE_DIR}/checker/primitives.hpp")
 
 add_executable(weft-model-checks checker/platform.cpp queue_test.cpp coroutine_test.cpp flow_test.cpp scheduler_test.cpp
-  channel_test.cpp lock_test.cpp view_test.cpp)
+  monitor_test.cpp poller_test.cpp channel_test.cpp lock_test.cpp view_test.cpp)
 target_link_libraries(weft-model-checks PRIVATE weft_model_checker weft_checked_copy GTest::gtest_main)
 weft_warnings(weft-model-checks)
 gtest_discover_tests(weft-model-checks TEST_PREFIX model. DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)

@@ -30,7 +30,7 @@ mutate(blocking_wake_is_not_passed_on ${file} "if (task != nullptr) " "pool_.rec
 mutate(handoff_needs_no_permit ${file} "if (" "!try_acquire_permit()" false)
 
 set(file scheduler/src/blocked_worker.cpp)
-mutate(blocked_poller_stays_idle ${file} "if (" "worker_->is_polling()" false)
+mutate(blocked_poller_stays_idle ${file} "  " "worker_->stop_idling_in_poller()" ${nothing})
 
 set(file scheduler/src/worker_search.cpp)
 mutate(searcher_forgets_blocking_tasks ${file} "  " "pool_.recheck_blocking()" ${nothing})
