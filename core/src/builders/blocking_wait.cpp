@@ -21,6 +21,10 @@ BlockingWait::BlockingWait(TaskGroup* group, bool has_loop) noexcept
   if (group != nullptr) group->set_awaited();
 }
 
+void BlockingWait::nest_in_callers_group() noexcept {
+  if (outer_group_) group_->nest_late_in(*outer_group_);
+}
+
 BlockingWait::~BlockingWait() {
   innermost_wait = enclosing_;
   leave();
@@ -36,7 +40,8 @@ bool BlockingWait::is_in_destructor() noexcept {
 Ref<TaskGroup> BlockingWait::find_outer_group() const noexcept {
   auto* const callers = static_cast<TaskGroup*>(const_cast<Shared*>(loop_state.group));
   for (const BlockingWait* wait = enclosing_; callers != nullptr && wait != nullptr; wait = wait->enclosing_) {
-    if (wait->group_ == callers) return wait->outer_group_;
+    const bool is_inside = wait->outer_group_ ? TaskGroup::is_within(callers, wait->group_) : callers == wait->group_;
+    if (is_inside) return wait->outer_group_;
   }
   return Ref(callers);
 }

@@ -16,6 +16,9 @@ class BlockingWait final : BlockedWorker {
   BlockingWait(TaskGroup* group, bool has_loop) noexcept;
   ~BlockingWait();
 
+  /// So a thread that blocks for the caller in turn also serves the tree's outside work.
+  void nest_in_callers_group() noexcept;
+
   /// Runs one task of the tree. Unless it is `eager`, only one that no other thread can run. False if there is none.
   bool help(bool eager) noexcept;
 

@@ -77,6 +77,23 @@ void report_long_wait(const std::source_location& site) noexcept {
                site.file_name(), site.line());
 }
 
+/// Whether the caller is one of the coroutines that it is about to wait for. Only exit() allows that.
+bool check_membership(TaskGroup& group) noexcept {
+  const bool is_member = group.is_running_on_this_thread();
+  if (is_member && detail::VirtualClock::of_this_thread != nullptr && detail::BlockingWait::is_in_any()) {
+    detail::fatal(
+        "an OwnedScope was destroyed while one of its own coroutines is blocked, in ~OwnedScope or run_blocking. In "
+        "virtual time both share one real thread, so the destructor cannot wait for it. Await close() first");
+  }
+  if (is_member && !detail::notice_exit()) {
+    detail::fatal(
+        "an OwnedScope was destroyed by one of its own coroutines, or in a callback or an event loop that one is "
+        "running, "
+        "and would have to wait for it. Destroy the owner later, from outside the scope, or call detach() first");
+  }
+  return is_member;
+}
+
 bool has_one_leaf(JobCore& top) {
   for (std::vector<Ref<JobCore>> level = top.children(); !level.empty(); level = level.front()->children()) {
     if (level.size() > 1) return false;
@@ -100,18 +117,7 @@ OwnedScope::~OwnedScope() {
   JobCore& job = core();
   if (!group_ || job.is(JobCore::kCompleted) || detail::os::has_lost_threads()) return;
   auto& group = static_cast<TaskGroup&>(*group_);
-  const bool is_member = group.is_running_on_this_thread();
-  if (is_member && detail::VirtualClock::of_this_thread != nullptr && detail::BlockingWait::is_in_any()) {
-    detail::fatal(
-        "an OwnedScope was destroyed while one of its own coroutines is blocked, in ~OwnedScope or run_blocking. In "
-        "virtual time both share one real thread, so the destructor cannot wait for it. Await close() first");
-  }
-  if (is_member && !detail::notice_exit()) {
-    detail::fatal(
-        "an OwnedScope was destroyed by one of its own coroutines, or in a callback or an event loop that one is "
-        "running, "
-        "and would have to wait for it. Destroy the owner later, from outside the scope, or call detach() first");
-  }
+  check_membership(group);
   detail::CompletionFlag flag(job, [owned = Ref(&group)] { owned->wake(); });
   detail::BlockingWait wait(&group, /*has_loop=*/false);
   const detail::ExitWait exit_wait;
@@ -119,6 +125,8 @@ OwnedScope::~OwnedScope() {
   if (detail::is_process_exiting()) detail::call_back(job, nullptr);
   if (flag.done.load()) return;
 
+  const bool is_member = check_membership(group);  // Again, since a shared load may have joined the group.
+  wait.nest_in_callers_group();
   Instant patience = Clock::now() + std::chrono::seconds(5);
   while (!flag.done.load()) {
     if (wait.help(/*eager=*/true) || !wait.prepare_to_sleep(flag.done)) continue;

@@ -57,7 +57,7 @@ class [[nodiscard]] InlineQueue {
   class [[nodiscard]] Pause {
    public:
     Pause() noexcept : paused_(current_) {
-      drain();
+      if (has_tasks()) drain();
       current_ = nullptr;
     }
     Pause(const Pause&) = delete;

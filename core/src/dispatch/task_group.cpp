@@ -7,8 +7,8 @@
 #include <weft/scheduler/thread_number.hpp>
 
 #include "dispatch/inline_queue.hpp"
-#include "dispatch/limited_dispatcher.hpp"
 #include "dispatch/process_dispatchers.hpp"
+#include "dispatch/ticket.hpp"
 
 namespace weft::detail {
 
@@ -25,82 +25,6 @@ DispatcherCore& bottom_of(const DispatcherCore& top) noexcept {
 }
 
 }  // namespace
-
-class TaskGroup::Shard final : public Shared {
- public:
-  SpinLock lock;
-  Ring<Ticket> tickets;
-  Ring<Ticket> passed_over;  // Seen by this group's blocked thread. One that blocks for its parent may need them.
-};
-
-/// It is listed only once its dispatcher has accepted it. Else the blocked thread could run the coroutine, and destroy
-/// the owner of the dispatcher's queue, before the ticket arrived there. Its shard's lock guards it.
-class TaskGroup::Ticket final : public DispatchedTask, public RingNode<Ticket>, public Pooled {
- public:
-  Ticket(Shard& list, DispatchedContinuation& resumed, const DispatcherCore* target) noexcept
-      : shard(&list), coroutine(resumed), dispatcher(target) {}
-
-  void run() noexcept override {
-    if (DispatchedContinuation* redeemed = leave_queue()) redeemed->run();
-  }
-
-  void run_on_worker() noexcept override {
-    if (DispatchedContinuation* redeemed = leave_queue()) redeemed->run_on_worker();
-  }
-
-  Context context() const override {
-    const std::lock_guard lock(shard->lock);
-    return is_redeemed ? Context() : coroutine.context();
-  }
-
-  bool needs_this_thread(bool eager) const noexcept {
-    if (dispatcher == nullptr) return thread == this_thread_number();
-    if (!dispatcher->is_held_by_this_thread()) return false;
-    return eager || dispatcher->runs_on_this_thread() || dispatcher->is_full();
-  }
-
-  /// Redeems it, lets go and runs its coroutine. False, with nothing done, if other threads fill a view from `top`
-  /// down.
-  bool try_run(const DispatcherCore* top, std::unique_lock<SpinLock>& lock) noexcept {
-    for (; top != nullptr; top = top->inner()) {
-      if (const auto* view = dynamic_cast<const LimitedDispatcher*>(top)) {
-        const LimitedDispatcher::Seat seat(*view);
-        return !seat.was_refused() && try_run(top->inner(), lock);
-      }
-    }
-    is_redeemed = true;
-    DispatchedContinuation& redeemed = coroutine;
-    let_go(lock);
-    redeemed.run();
-    return true;
-  }
-
-  /// For the sender, the queue and each later holder: the last frees the ticket.
-  void let_go(std::unique_lock<SpinLock>& lock) noexcept {
-    const bool is_last = --holders == 0;
-    lock.unlock();
-    if (is_last) delete this;
-  }
-
-  const Ref<Shard> shard;
-  DispatchedContinuation& coroutine;  // It and the dispatcher are alive until the ticket is redeemed.
-  const DispatcherCore* const dispatcher;
-  const std::size_t thread = this_thread_number();
-  bool is_redeemed = false;
-  bool is_passed_over = false;
-  bool is_past_views = false;
-  Instant first_passed_over = Instant::max();
-  int holders = 2;
-
- private:
-  DispatchedContinuation* leave_queue() noexcept {
-    std::unique_lock lock(shard->lock);
-    if (is_linked()) (is_passed_over ? shard->passed_over : shard->tickets).remove(*this);
-    DispatchedContinuation* const redeemed = std::exchange(is_redeemed, true) ? nullptr : &coroutine;
-    let_go(lock);
-    return redeemed;
-  }
-};
 
 TaskGroup::~TaskGroup() {
   if (const auto around = Ref<TaskGroup>::adopt(parent())) {
@@ -120,15 +44,19 @@ void TaskGroup::nest_in(TaskGroup& parent) noexcept {
   parent.nested_.push_back(*this);
 }
 
-// A ticket that is listed meanwhile is either seen here, or sees the parent.
-void TaskGroup::nest_late_in(TaskGroup& parent) noexcept {
+// A ticket that is listed meanwhile is either seen here, or sees the parent. Nobody waits for a load's own group, so a
+// chain of loads is kept flat.
+void TaskGroup::nest_late_in(TaskGroup& caller) noexcept {
   static Undying<std::mutex> against_cycles;
   {
     const std::lock_guard lock(against_cycles.value);
-    if (is_within(&parent, this)) return;
-    nest_in(parent);
+    TaskGroup* around = &caller;
+    while (around->is_nested_load_) around = around->parent();
+    if (parent() != nullptr || is_within(around, this)) return;
+    is_nested_load_ = !is_awaited();
+    nest_in(*around);
   }
-  for (TaskGroup* around = &parent; around != nullptr; around = around->parent()) {
+  for (TaskGroup* around = parent(); around != nullptr; around = around->parent()) {
     if (!around->is_awaited()) continue;
     around->refer_all(*this);
     around->wake();
@@ -157,6 +85,7 @@ bool TaskGroup::is_awaited_here(const DispatchedTask& task) noexcept {
   const auto* const ticket = dynamic_cast<const Ticket*>(&task);
   if (ticket == nullptr) return false;
   const std::lock_guard lock(ticket->shard->lock);
+  if (ticket->turned_for_by == this_thread_number()) return true;
   const void* const own = ticket->is_redeemed ? nullptr : Access<Runnable>::group(ticket->coroutine);
   const auto* group = static_cast<const TaskGroup*>(static_cast<const Shared*>(own));
   while (group != nullptr && group->awaiter_.load() != this_thread_number()) group = group->parent();
@@ -240,6 +169,7 @@ void TaskGroup::refer_all_nested(TaskGroup& group) noexcept {
 // A view in between has strangers' tasks too, which must not run here. So the ticket is also queued below it.
 void TaskGroup::turn_loop_for(Ticket& ticket, std::unique_lock<SpinLock>& lock) noexcept {
   const Ref bottom(&bottom_of(*ticket.dispatcher));
+  ticket.turned_for_by = this_thread_number();
   refer(ticket);
   if (bottom.get() == ticket.dispatcher || std::exchange(ticket.is_past_views, true)) {
     ticket.let_go(lock);
@@ -258,7 +188,11 @@ void TaskGroup::turn_loop_for(Ticket& ticket, std::unique_lock<SpinLock>& lock) 
 bool TaskGroup::run_or_refer(Ticket& ticket, std::unique_lock<SpinLock>& lock, bool eager, TaskGroup* outer) noexcept {
   if (ticket.is_redeemed) return ticket.let_go(lock), false;
   const bool needs_this_thread = ticket.needs_this_thread(eager);
-  if (needs_this_thread && ticket.try_run(ticket.dispatcher, lock)) return true;
+  if (needs_this_thread) {
+    if (ticket.try_run(ticket.dispatcher, lock)) return true;
+    lock.lock();
+    if (ticket.is_redeemed) return ticket.let_go(lock), false;
+  }
   const Instant now = Clock::now();
   ticket.first_passed_over = std::min(ticket.first_passed_over, now);
   if (!needs_this_thread && is_owned_scopes() && ticket.dispatcher != nullptr &&
@@ -299,8 +233,13 @@ void TaskGroup::look_again() noexcept {
 bool TaskGroup::run_one(bool eager, TaskGroup* outer) noexcept {
   if (run_unseen(eager, outer)) return true;
   if (next_look_ == Instant::max() || Clock::now() < next_look_) return false;
+  const Instant start = Clock::now();
   look_again();
-  return run_unseen(eager, outer);
+  if (run_unseen(eager, outer)) return true;
+  // Long looks, one after another, would keep the shards' locks from those who could redeem the tickets.
+  const Instant end = Clock::now();
+  next_look_ = std::max(next_look_, end + (10 * (end - start)));
+  return false;
 }
 
 bool TaskGroup::run_unseen(bool eager, TaskGroup* outer) noexcept {

@@ -24,7 +24,8 @@ namespace weft::detail {
 /// that it cannot redeem to this group, whose thread may be the one that holds their dispatcher.
 ///
 /// The group of an OwnedScope with a parent is nested in its parent's, and refers its tickets to each group around it
-/// that is awaited. So is that of a shared load, in the group of the last caller to be cancelled.
+/// that is awaited. So is that of a shared load, in the group of the last caller to be cancelled; and that of a scope
+/// with no parent, in the group of the coroutine that destroys it.
 class TaskGroup final : public Shared, public RingNode<TaskGroup> {
  public:
   /// `loop` is the one that the blocked thread runs, or null.
@@ -35,8 +36,9 @@ class TaskGroup final : public Shared, public RingNode<TaskGroup> {
 
   /// At most once, and before it is shared.
   void nest_in(TaskGroup& parent) noexcept;
-  /// The same at any time. It does nothing if `parent` is within this.
-  void nest_late_in(TaskGroup& parent) noexcept;
+  /// The same at any time, for a coroutine of `caller` that waits for this to end. It does nothing if this has a
+  /// parent, or `caller` is within this.
+  void nest_late_in(TaskGroup& caller) noexcept;
   /// Whether `group` is `outer`, or is nested in it. False if either is null.
   static bool is_within(const Shared* group, const Shared* outer) noexcept;
   /// Whether the caller is inside one of its coroutines, or one of a nested group's.
@@ -103,6 +105,7 @@ class TaskGroup final : public Shared, public RingNode<TaskGroup> {
   std::list<Ticket*> referred_;              // It is a holder of each.
   Instant next_look_ = Instant::max();       // The blocked thread's own.
   std::atomic<TaskGroup*> parent_{nullptr};  // It holds a reference.
+  bool is_nested_load_ = false;              // Only in nest_late_in().
   std::mutex nesting_mutex_;                 // Guards `nested_`. It is taken before a nested group's locks.
   Ring<TaskGroup> nested_;
 };

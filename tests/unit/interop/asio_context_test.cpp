@@ -138,6 +138,25 @@ TEST(AsioContext, AHandlerMayDestroyAScopeWhoseNestedScopeIsOnAnotherStrand) {
   EXPECT_THAT(log.lines(), testing::ElementsAre("child", "handler"));
 }
 
+TEST(AsioContext, AHandlerMayDestroyAScopeWhoseChildOwnsOneThatNeedsTheContext) {
+  support::RunningContext io(1);
+  asio::steady_timer timer(io, 1h);
+  support::Log log;
+  support::Latch done;
+  asio::post(io, [&] {
+    OwnedScope(Dispatchers::IO).launch(Start::Atomic, [&] {
+      OwnedScope(Dispatchers::IO).launch(Start::Undispatched, [&]() -> Task<> {
+        static_cast<void>(co_await attempt(timer.async_wait(use_task)));
+        log.add("grandchild");
+      });
+    });
+    log.add("handler");
+    done.count_down();
+  });
+  done.wait();
+  EXPECT_THAT(log.lines(), testing::ElementsAre("grandchild", "handler"));
+}
+
 TEST(AsioContext, AnOwnedScopeWhoseChildrenDoNotNeedItRunsNoOtherHandler) {
   const Pool pool({.core_threads = 2});
   support::Log log;
