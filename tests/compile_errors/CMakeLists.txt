@@ -43,6 +43,8 @@ weft_mistake_in(flow mutable_filter "weft: a flow.*s predicate must .* not be mu
 weft_mistake_in(flow wrong_fold "weft: the callable of scan, fold or reduce must take")
 weft_mistake_in(flow truncating_fold "start a sum of doubles with 0.0")
 weft_mistake_in(flow truncating_flow_of "weft: the elements of flow_of have the type of the first")
+weft_mistake_in(flow dangling_flow_of "which would be a view of a temporary")
+weft_mistake_in(flow dangling_select "weft: this select would give a view of a handler")
 weft_mistake_in(flow wrong_collect "weft: the callable of collect must take one element")
 weft_mistake_in(flow wrong_flow_block "weft: the block of flow<T> must take a weft::FlowCollector<T>&")
 weft_mistake_in(flow move_only_state "weft: each subscriber of a hot flow gets a copy")

@@ -1,7 +1,9 @@
 // As mistakes.cpp, for flows.
 #include <memory>
 #include <string>
+#include <string_view>
 #include <weft/flow.hpp>
+#include <weft/sync.hpp>
 
 namespace flows = weft::flows;
 
@@ -18,6 +20,11 @@ weft::Task<> use_flow(weft::Flow<int> numbers) {
   static_cast<void>(co_await (numbers | flows::fold(0, [](auto sum, int number) { return sum + (number / 2.0); })));
 #elif defined(TRUNCATING_FLOW_OF)
   co_await weft::flow_of(1, 2.5).collect();
+#elif defined(DANGLING_FLOW_OF)
+  co_await weft::flow_of(std::string_view("a"), std::string("b")).collect();
+#elif defined(DANGLING_SELECT)
+  co_await weft::select(weft::on_timeout({}, [] { return std::string("a"); }),
+                        weft::on_timeout({}, [] { return std::string_view("b"); }));
 #elif defined(WRONG_COLLECT)
   co_await numbers.collect([] {});
 #elif defined(WRONG_FLOW_BLOCK)

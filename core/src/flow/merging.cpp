@@ -107,7 +107,7 @@ Relay<void> run_latest(Scope& scope, NodeRef inners, RawSink sink) {
         if (!yielded.ok()) co_return std::move(yielded);
       }
     }
-    current = scope.launch(Start::Undispatched, [own = std::move(inner), sink] { return own->run(sink); });
+    current = scope.launch(Start::Undispatched, Task<>(collect_as_child({}, scope, std::move(inner), sink)));
     co_return Result<>::success();
   };
   co_return co_await attempt(inners->run(RawSink::to<NodeRef>(replace)));

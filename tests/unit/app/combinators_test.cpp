@@ -163,6 +163,34 @@ TEST(ForEachConcurrent, ReadsAnInputRangeOnlyAsItIsNeeded) {
   EXPECT_FALSE(input.eof());
 }
 
+TEST(ForEachConcurrent, StartsAnItemBeforeItReadsTheNext) {
+  std::istringstream input("a b");
+  std::vector<bool> had_read_all;
+  run_test(for_each_concurrent(std::views::istream<std::string>(input), 2,
+                               [&](const std::string& /*word*/) { had_read_all.push_back(input.eof()); }));
+  EXPECT_THAT(had_read_all, ElementsAre(false, true));
+}
+
+TEST(ForEachConcurrent, KeepsAnItemThatLiesInItsIterator) {
+  struct Stashing {
+    using value_type = int;
+    using difference_type = std::ptrdiff_t;
+
+    const int& operator*() const { return number; }
+    Stashing& operator++() { return ++number, *this; }
+    Stashing operator++(int) { return {number++}; }
+    bool operator==(const Stashing&) const = default;
+
+    int number = 0;
+  };
+  std::vector<int> seen;
+  run_test(for_each_concurrent(std::ranges::subrange(Stashing{0}, Stashing{3}), 3, [&](const int& item) -> Task<> {
+    co_await delay(1ms);
+    seen.push_back(item);
+  }));
+  EXPECT_THAT(seen, ElementsAre(0, 1, 2));
+}
+
 TEST(ForEachConcurrent, OwnsAnRvalueRangeAndTakesAnEmptyOneButNoLimitOfZero) {
   std::string seen;
   const auto append = [&](const std::string& text) { seen += text; };

@@ -50,6 +50,37 @@ TEST(ColdFlow, ACollectionKeepsATemporaryFlowAndItsCallablesAlive) {
   EXPECT_EQ(run_test(std::move(sum)), 18);
 }
 
+/// Counts the living.
+struct Tracked {
+  Tracked(int /*number*/) { ++living; }  // NOLINT(google-explicit-constructor)
+  Tracked(const Tracked& /*other*/) { ++living; }
+  Tracked& operator=(const Tracked&) = default;
+  ~Tracked() { --living; }
+
+  static inline int living = 0;
+};
+
+TEST(ColdFlow, AConvertedElementOutlivesTheCallableThatRefersToIt) {
+  const auto living = [](const Tracked& /*converted*/) -> Task<int> { co_return Tracked::living; };
+  const auto emit_living = [](auto& out, const Tracked& /*converted*/) -> Task<> {
+    co_await out.emit(int{Tracked::living});
+  };
+  EXPECT_THAT(all_of(flow_of(7) | flows::map(living)), ElementsAre(1));
+  EXPECT_THAT(all_of(flow_of(7) | flows::filter(living)), ElementsAre(7));
+  EXPECT_THAT(all_of(flow_of(7) | flows::transform(emit_living)), ElementsAre(1));
+}
+
+TEST(ColdFlow, AnElementOutlivesTheInnerFlowThatIsMadeOfIt) {
+  const auto element = std::make_shared<int>();
+  const auto source = flow_of(0) | flows::map([&](int) { return element; });
+  const auto inner = [&](const std::shared_ptr<int>& /*borrowed*/) {
+    return flow_of(0) | flows::on_each([](int) { return delay(1ms); }) |
+           flows::map([&](int) { return element.use_count(); });
+  };
+  EXPECT_THAT(all_of(source | flows::flat_map_concat(inner)), ElementsAre(2));
+  EXPECT_THAT(all_of(source | flows::flat_map_merge(2, inner)), ElementsAre(2));
+}
+
 TEST(ColdFlow, ElementsMayBeMoveOnly) {
   const auto boxes = upto(5) | flows::map([](int i) { return std::make_unique<int>(i); }) |
                      flows::filter([](const Owned& box) { return *box != 2; }) | flows::buffer(1) |

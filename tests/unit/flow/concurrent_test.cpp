@@ -153,6 +153,17 @@ TEST(FlatMapLatest, CancelsAFunctionThatIsStillMakingItsFlow) {
   EXPECT_THAT(timeline(at_times({1, 3}) | flows::flat_map_latest(make)), ElementsAre("3@8", "3@8", "ok@8"));
 }
 
+TEST(FlatMapLatest, IsCancelledIfAnInnerFlowIsCutShort) {
+  const auto cut_short = [](int) {
+    return flow<int>([](FlowCollector<int>& /*out*/) -> Task<> {
+      co_await yield();
+      throw Cancelled();
+    });
+  };
+  const auto outcome = run_test(attempt(flow_of(1) | flows::flat_map_latest(cut_short) | flows::to_vector()));
+  EXPECT_TRUE(outcome.is_cancelled());
+}
+
 TEST(FlatMapLatest, LetsItsCollectorRunOnABusyWorkerBeforeTheBufferIsFull) {
   const Pool pool({.core_threads = 1});
   std::atomic<int> begun = 0;

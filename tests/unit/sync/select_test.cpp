@@ -185,6 +185,16 @@ TEST(Select, AHandlerMaySuspendOrThrow) {
   });
 }
 
+TEST(Select, AConvertedArgumentOutlivesAHandlerThatSuspends) {
+  const auto shared = std::make_shared<int>();
+  const Channel<std::shared_ptr<int>> in{1};
+  in.try_send(shared);
+  const auto count = [&](const std::optional<std::shared_ptr<const int>>& /*converted*/) -> Task<long> {
+    co_return shared.use_count();
+  };
+  EXPECT_GE(run_blocking(select(on_receive(in, count))), 2);
+}
+
 TEST(Select, AStoredClauseKeepsAChannelWhoseOnlyHandleWasATemporary) {
   run_blocking([](Scope& scope) -> Task<> {
     auto receiving = on_receive(produce<int>(scope, [](const SendChannel<int>& out) { return out.send(1); }), say("a"));

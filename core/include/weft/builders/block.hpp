@@ -5,6 +5,7 @@
 #include <concepts>
 #include <cstdint>
 #include <functional>
+#include <iterator>
 #include <type_traits>
 #include <utility>
 #include <weft/continuation/task.hpp>
@@ -16,6 +17,10 @@ namespace weft {
 class Scope;
 
 namespace detail {
+
+/// Whether converting a temporary would give a view of it, as from std::string to std::string_view.
+template <class From, class To>
+concept WouldDangle = std::ranges::borrowed_range<To> && std::ranges::range<From> && !std::ranges::borrowed_range<From>;
 
 enum class BlockShape : std::uint8_t { Awaitable, TakesNothing, TakesScope, TakesStopToken, Wrong };
 

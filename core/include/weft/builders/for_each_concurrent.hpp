@@ -9,6 +9,7 @@
 #include <stdexcept>
 #include <type_traits>
 #include <utility>
+#include <weft/builders/await_all.hpp>
 #include <weft/builders/scopes.hpp>
 #include <weft/builders/waiting.hpp>
 #include <weft/scheduler/cache_line.hpp>
@@ -16,11 +17,14 @@
 namespace weft {
 namespace detail {
 
-/// An input iterator's reference dies as it advances.
-template <class R, class Reference = std::ranges::range_reference_t<R>>
-using ForEachItem =
-    std::conditional_t<std::ranges::forward_range<R> && std::is_lvalue_reference_v<Reference>,
-                       std::reference_wrapper<std::remove_reference_t<Reference>>, std::ranges::range_value_t<R>>;
+/// An input iterator's reference dies as it advances. Packed bits are copied, since threads cannot write to them at
+/// once.
+template <class R, class Reference = std::ranges::range_reference_t<R>, class Value = std::ranges::range_value_t<R>>
+using ForEachItem = std::conditional_t<
+    std::ranges::forward_range<R> && std::is_lvalue_reference_v<Reference>,
+    std::reference_wrapper<std::remove_reference_t<Reference>>,
+    std::conditional_t<std::ranges::forward_range<R> && !std::is_reference_v<Reference> && !std::is_same_v<Value, bool>,
+                       std::remove_cv_t<Reference>, Value>>;
 
 /// Whose turn it is to read a range that several coroutines share, and how many more of them there is room for.
 ///
@@ -66,6 +70,11 @@ class ForEach {
 
   /// Whether reading an item runs any code of the user's.
   static constexpr bool kMayBlock = !(std::ranges::contiguous_range<R> && std::ranges::common_range<R>);
+  /// Else moving on to the next item may wait or throw, and is put off until that is needed.
+  static constexpr bool kAdvancesAtOnce = std::ranges::random_access_range<R>;
+  /// An item may lie in its iterator, as a regular expression's match does. So each coroutine reads through a copy.
+  static constexpr bool kCopiesIterator = std::ranges::forward_range<R> && !kAdvancesAtOnce;
+  using OwnIterator = std::conditional_t<kCopiesIterator, std::ranges::iterator_t<R>, Unit>;
 
  public:
   ForEach(R& range, std::size_t limit, F& function, Scope& scope)
@@ -84,8 +93,8 @@ class ForEach {
     Coroutine* const here = &running_coroutine();
     Result<> outcome;
     try {
-      for (;;) {
-        std::optional<Item> item = take();
+      for (OwnIterator own{};;) {
+        std::optional<Item> item = take(own);
         if (!item) {
           if (scope_.is_active()) outcome.emplace();
           break;
@@ -118,20 +127,26 @@ class ForEach {
   }
 
   // If reading throws, the turn stays taken: the others end, as they are about to be cancelled anyway.
-  std::optional<Item> take() {
+  std::optional<Item> take([[maybe_unused]] OwnIterator& own) {
     std::optional<Item> item;
     if (!scope_.is_active() || !turn_.take(kMayBlock)) return item;
+    if (!kAdvancesAtOnce && std::exchange(is_next_read_, false)) ++next_;
     if (next_ != end_) {
-      item.emplace(*next_);
-      ++next_;
+      if constexpr (kCopiesIterator) {
+        item.emplace(*(own = next_));
+      } else {
+        item.emplace(*next_);
+      }
+      kAdvancesAtOnce ? static_cast<void>(++next_) : static_cast<void>(is_next_read_ = true);
     }
-    if (turn_.give_back(kMayBlock, item && next_ != end_)) launch();
+    if (turn_.give_back(kMayBlock, item && (!kAdvancesAtOnce || next_ != end_))) launch();
     return item;
   }
 
   ReadingTurn turn_;
   std::ranges::iterator_t<R> next_;
   std::ranges::sentinel_t<R> end_;
+  bool is_next_read_ = false;
   alignas(kCacheLine) F& function_;
   Scope& scope_;
 };

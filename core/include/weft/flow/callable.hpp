@@ -14,13 +14,45 @@ namespace weft::flows::detail {
 template <class F, class... Args>
 concept Takes = std::invocable<F&, Args&&...> || std::invocable<F&, Args&...>;
 
+template <class... Args, class R, class... Parameters>
+  requires(sizeof...(Args) == sizeof...(Parameters))
+std::bool_constant<(std::same_as<Args, std::remove_cvref_t<Parameters>> && ...)> has_parameters(
+    const std::function<R(Parameters...)>&);
+
+/// Whether a call is sure to make no temporary for a parameter.
+template <class F, class... Args>
+concept TakesAsTheyAre = requires(F& function) {
+  { has_parameters<std::remove_cvref_t<Args>...>(std::function(function)) } -> std::same_as<std::true_type>;
+};
+
+WEFT_BEGIN_COROUTINE_TEMPLATES
+
+template <class F, class... Args>
+Relay<AwaitedValue<std::invoke_result_t<F&, Args&&...>>> call_and_await(F& function, Args&&... args) {
+  co_return co_await attempt(function(std::forward<Args>(args)...));
+}
+
+WEFT_END_COROUTINE_TEMPLATES
+
+/// std::invoke(), for arguments that outlive the await of its result. So must a converted one, which a coroutine may
+/// take by reference.
+template <class F, class... Args>
+auto call_with(F& function, Args&&... args) {
+  if constexpr (Awaitable<std::invoke_result_t<F&, Args&&...>> && !std::is_member_pointer_v<F> &&
+                !TakesAsTheyAre<F, Args...>) {
+    return call_and_await(function, std::forward<Args>(args)...);
+  } else {
+    return std::invoke(function, std::forward<Args>(args)...);
+  }
+}
+
 /// Calls `function` with the arguments as rvalues, or as lvalues if that is what it takes.
 template <class F, class... Args>
 auto give(F& function, Args&... args) {
   if constexpr (std::invocable<F&, Args&&...>) {
-    return std::invoke(function, std::move(args)...);
+    return call_with(function, std::move(args)...);
   } else {
-    return std::invoke(function, args...);
+    return call_with(function, args...);
   }
 }
 
@@ -93,7 +125,7 @@ auto giving(F& function) noexcept {
 /// An `ask` that only shows it.
 template <class F>
 auto showing(F& function) noexcept {
-  return [&function](const auto& value) { return std::invoke(function, value); };
+  return [&function](const auto& value) { return call_with(function, value); };
 }
 
 }  // namespace weft::flows::detail

@@ -186,9 +186,9 @@ concept Emits = std::invocable<F&, FlowCollector<T>&, Args&&...> || std::invocab
 template <class T, class F, class... Args>
 auto call_handler(const F& block, [[maybe_unused]] FlowCollector<T>& out, Args&... args) {
   if constexpr (std::invocable<const F&, FlowCollector<T>&, Args&&...>) {
-    return block(out, std::move(args)...);
+    return call_with(block, out, std::move(args)...);
   } else if constexpr (Emits<const F, T, Args...>) {
-    return block(out, args...);
+    return call_with(block, out, args...);
   } else {
     return give(block, args...);
   }

@@ -39,6 +39,28 @@ NodeRef inner_flows(Up up, Run run) {
       std::move(up), [own = std::move(run)](T&& value) -> NodeRef { return make_ref<Inner>(own, std::move(value)); }));
 }
 
+/// A flow of NodeRef: each `function(element)`, which is called at once, with the element that it may borrow from.
+template <class Up, class F>
+NodeRef flows_made_by(Up up, F function) {
+  using T = Element<Up>;
+  struct Made final : Node {
+    explicit Made(T&& given) : value(std::move(given)) {}
+    Task<> run(RawSink sink) override { return flow->run(sink); }
+
+    T value;
+    NodeRef flow;
+  };
+  return erased(stage<NodeRef>(std::move(up), Nothing{}, [own = std::move(function)](Nothing, auto& next, T& value) {
+    Ref<Made> fresh = make_ref<Made>(std::move(value));
+    return consult(
+        fresh, next, [&own](const Ref<Made>& made) { return give(own, made->value); },
+        [](auto& out, Ref<Made>& made, Given<const F, T>&& inner) {
+          made->flow = erased(std::move(inner));
+          return out(NodeRef(std::move(made)));
+        });
+  }));
+}
+
 WEFT_BEGIN_COROUTINE_TEMPLATES
 
 /// Calls `function`, and then does `use(sink, element, answer)`.
@@ -102,8 +124,8 @@ auto flat_map_merge(detail::Count limit, F function) {
   using namespace detail;
   return shaped<FlatMapper>(std::move(function), [most = limit.positive("flat_map_merge")]<class Up>(Up up, F own) {
     using Inner = Given<const F, Element<Up>>;
-    auto inners = mapped(mapped(std::move(up), std::move(own)), [](Inner&& inner) { return erased(std::move(inner)); });
-    return typed<Element<Inner>>(flatten_merge(erased(std::move(inners)), most, Packer::of<Element<Inner>>()));
+    NodeRef inners = flows_made_by(std::move(up), std::move(own));
+    return typed<Element<Inner>>(flatten_merge(std::move(inners), most, Packer::of<Element<Inner>>()));
   });
 }
 

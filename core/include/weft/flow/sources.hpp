@@ -113,6 +113,8 @@ auto flow_of(T first, Rest... rest) {
   static_assert((flows::detail::Becomes<Rest, T> && ...),
                 "weft: the elements of flow_of have the type of the first, so write that as 1.0 if others have a "
                 "fraction");
+  static_assert(!(detail::WouldDangle<Rest, T> || ...),
+                "weft: the elements of flow_of have the type of the first, which would be a view of a temporary here");
   std::vector<T> values;
   values.reserve(1 + sizeof...(rest));
   values.push_back(std::move(first));

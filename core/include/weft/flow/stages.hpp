@@ -89,6 +89,13 @@ Step emit_inner(Inner inner, Sink sink) {
   co_return co_await attempt(Inside::run(inner, std::move(sink)));
 }
 
+/// The inner flow may borrow from the element.
+template <class T, class F, class Sink>
+Step emit_flow_for(T value, const F& function, Sink sink) {
+  auto inner = give(function, value);
+  co_return co_await attempt(Inside::run(inner, std::move(sink)));
+}
+
 WEFT_END_COROUTINE_TEMPLATES
 
 /// As stage(), for a `push` that may stop upstream with stop_after().
@@ -130,8 +137,15 @@ template <class Up, class F>
 auto concatenated(Up up, F function) {
   using Inner = Given<const F, Element<Up>>;
   return stage<Element<Inner>>(
-      mapped(std::move(up), std::move(function)), Nothing{},
-      [](Nothing, auto& next, Inner& inner) { return emit_inner(std::move(inner), borrowed(next)); });
+      std::move(up), Nothing{}, [own = std::move(function)](Nothing, auto& next, Element<Up>& value) {
+        if constexpr (Awaitable<decltype(give(std::declval<const F&>(), value))>) {
+          return consult(value, next, giving(own), [&next](auto& /*out*/, auto& /*value*/, Inner&& inner) {
+            return running_coroutine().is_cancelled() ? Step::stop() : emit_inner(std::move(inner), borrowed(next));
+          });
+        } else {
+          return emit_flow_for(std::move(value), own, borrowed(next));
+        }
+      });
 }
 
 /// An `ask` that runs a transform's block.

@@ -159,6 +159,8 @@ class [[nodiscard]] Case final : public Kind {
     }
   }
 
+  friend Handler& handler_of(Case& chosen) noexcept { return chosen.handler_; }
+
  private:
   [[no_unique_address]] Handler handler_;
 };
@@ -258,10 +260,12 @@ class WEFT_MUST_AWAIT Select final : public Operation<T>, Choice {
 
   template <class Chosen, class Given>
   static Task<T> run(Chosen& chosen, Given given) {
-    if constexpr (Awaitable<typename Chosen::Returned>) {
-      co_return co_await call_handler(chosen, given);
-    } else {
+    if constexpr (!Awaitable<typename Chosen::Returned>) {
       co_return call_handler(chosen, given);
+    } else if constexpr (std::same_as<Given, Result<>>) {
+      co_return co_await call_handler(chosen, given);
+    } else {  // In one expression, which a converted argument outlives.
+      co_return co_await handler_of(chosen)(std::move(given.value()));
     }
   }
 
@@ -310,7 +314,10 @@ auto make_select(Cases&... cases) {
   static_assert(
       requires { typename std::common_type_t<CaseValue<Cases>...>; },
       "weft: the handlers of a select must give a common type");
-  using Made = Select<std::common_type_t<CaseValue<Cases>...>, IsFair, HeldCases<Cases>...>;
+  using Common = std::common_type_t<CaseValue<Cases>...>;
+  static_assert(!(WouldDangle<CaseValue<Cases>, Common> || ...),
+                "weft: this select would give a view of a handler's temporary; have all its handlers give one type");
+  using Made = Select<Common, IsFair, HeldCases<Cases>...>;
   if constexpr ((Awaitable<CaseReturned<Cases>> || ...)) {
     return Task<typename Made::Value>(Made::then_await(Made(hold_cases(cases)...)));
   } else {
