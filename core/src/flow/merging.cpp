@@ -93,6 +93,37 @@ class Retire final : public Operation<bool>, JobWait {
   Result<bool> finish() const noexcept { return Result<bool>::success(!waiter().is_cancelled()); }
 };
 
+/// A child that collects one flow, and ends as collect_as_child() does. Most are soon replaced, so it spares that
+/// frame.
+class LatestJob final : public ResultJob<void> {
+ public:
+  static Job start_in(const Scope& scope, NodeRef flow, RawSink sink) {
+    auto job = Handle<LatestJob>::adopt(new LatestJob(std::move(flow), sink));
+    Access<Scope>::start_here(*job, scope);
+    return Access<Job>::make<Job>(std::move(job));
+  }
+
+ private:
+  struct Collect {
+    Task<> operator()() const { return flow->run(sink); }
+    NodeRef flow;
+    RawSink sink;
+  };
+
+  LatestJob(NodeRef flow, RawSink sink)
+      : ResultJob(kConcurrent | kLaunched | kRunsAlways, kNeedsCleanup, std::source_location::current()),
+        block_(Collect{.flow = std::move(flow), .sink = sink}) {}
+
+  Next begin() noexcept override { return block_.begin(*this, result); }
+  void end() noexcept override {
+    if (result.is_cancelled() && !is_cancelled()) parent()->cancel();
+    end_body(result, true);
+  }
+  void clean_up() noexcept override { block_.get().flow = {}; }
+
+  Block<Collect> block_;
+};
+
 // On a pool, this coroutine and each child hand the worker straight to one another, ahead of the buffer's receiver. So
 // it yields after each batch, or the buffer would fill, and later children be cancelled as they wait for room.
 Relay<void> run_latest(Scope& scope, NodeRef inners, RawSink sink) {
@@ -107,7 +138,7 @@ Relay<void> run_latest(Scope& scope, NodeRef inners, RawSink sink) {
         if (!yielded.ok()) co_return std::move(yielded);
       }
     }
-    current = scope.launch(Start::Undispatched, Task<>(collect_as_child({}, scope, std::move(inner), sink)));
+    current = LatestJob::start_in(scope, std::move(inner), sink);
     co_return Result<>::success();
   };
   co_return co_await attempt(inners->run(RawSink::to<NodeRef>(replace)));

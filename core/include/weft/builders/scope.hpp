@@ -166,6 +166,10 @@ struct detail::Access<Scope> {
   static JobCore& core(const Scope& scope) { return scope.core(); }
   /// The Scope that a block is given lives inside its job, so it holds no reference. Its copies do.
   static void borrow(Scope& scope, JobCore& job) noexcept { scope.job_ = &job; }
+  /// Starts a job of another type as launch() does with Start::Undispatched.
+  static void start_here(JobCore& job, const Scope& scope) {
+    Scope::start_child(job, scope.core(), nullptr, Start::Undispatched);
+  }
   /// A lazy async() with more bits to its kind.
   template <class B>
   static auto spawn_lazy(const Scope& scope, const Context& context, B block, KindBits kind,
