@@ -1,5 +1,6 @@
 // CompletableDeferred, race and for_each_concurrent.
 #include <latch>
+#include <list>
 #include <memory>
 #include <ranges>
 #include <sstream>
@@ -169,6 +170,13 @@ TEST(ForEachConcurrent, StartsAnItemBeforeItReadsTheNext) {
   run_test(for_each_concurrent(std::views::istream<std::string>(input), 2,
                                [&](const std::string& /*word*/) { had_read_all.push_back(input.eof()); }));
   EXPECT_THAT(had_read_all, ElementsAre(false, true));
+}
+
+TEST(ForEachConcurrent, LetsItsFunctionTakeItsOwnItemOutOfAList) {
+  std::list<int> waiting{1, 2, 3};
+  std::list<int> done;
+  run_test(for_each_concurrent(waiting, 1, [&](int /*item*/) { done.splice(done.end(), waiting, waiting.begin()); }));
+  EXPECT_THAT(done, ElementsAre(1, 2, 3));
 }
 
 TEST(ForEachConcurrent, KeepsAnItemThatLiesInItsIterator) {

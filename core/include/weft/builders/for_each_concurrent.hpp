@@ -70,10 +70,10 @@ class ForEach {
 
   /// Whether reading an item runs any code of the user's.
   static constexpr bool kMayBlock = !(std::ranges::contiguous_range<R> && std::ranges::common_range<R>);
-  /// Else moving on to the next item may wait or throw, and is put off until that is needed.
-  static constexpr bool kAdvancesAtOnce = std::ranges::random_access_range<R>;
+  /// So the function may erase its own item. An input range may wait for its next, and so is not read ahead.
+  static constexpr bool kAdvancesAtOnce = std::ranges::forward_range<R>;
   /// An item may lie in its iterator, as a regular expression's match does. So each coroutine reads through a copy.
-  static constexpr bool kCopiesIterator = std::ranges::forward_range<R> && !kAdvancesAtOnce;
+  static constexpr bool kCopiesIterator = std::ranges::forward_range<R> && !std::ranges::random_access_range<R>;
   using OwnIterator = std::conditional_t<kCopiesIterator, std::ranges::iterator_t<R>, Unit>;
 
  public:

@@ -22,7 +22,7 @@ std::bool_constant<(std::same_as<Args, std::remove_cvref_t<Parameters>> && ...)>
 /// Whether a call is sure to make no temporary for a parameter.
 template <class F, class... Args>
 concept TakesAsTheyAre = requires(F& function) {
-  { has_parameters<std::remove_cvref_t<Args>...>(std::function(function)) } -> std::same_as<std::true_type>;
+  { detail::has_parameters<std::remove_cvref_t<Args>...>(std::function(function)) } -> std::same_as<std::true_type>;
 };
 
 WEFT_BEGIN_COROUTINE_TEMPLATES
@@ -40,7 +40,7 @@ template <class F, class... Args>
 auto call_with(F& function, Args&&... args) {
   if constexpr (Awaitable<std::invoke_result_t<F&, Args&&...>> && !std::is_member_pointer_v<F> &&
                 !TakesAsTheyAre<F, Args...>) {
-    return call_and_await(function, std::forward<Args>(args)...);
+    return detail::call_and_await(function, std::forward<Args>(args)...);
   } else {
     return std::invoke(function, std::forward<Args>(args)...);
   }
@@ -50,9 +50,9 @@ auto call_with(F& function, Args&&... args) {
 template <class F, class... Args>
 auto give(F& function, Args&... args) {
   if constexpr (std::invocable<F&, Args&&...>) {
-    return call_with(function, std::move(args)...);
+    return detail::call_with(function, std::move(args)...);
   } else {
-    return call_with(function, args...);
+    return detail::call_with(function, args...);
   }
 }
 
@@ -125,7 +125,7 @@ auto giving(F& function) noexcept {
 /// An `ask` that only shows it.
 template <class F>
 auto showing(F& function) noexcept {
-  return [&function](const auto& value) { return call_with(function, value); };
+  return [&function](const auto& value) { return detail::call_with(function, value); };
 }
 
 }  // namespace weft::flows::detail

@@ -186,9 +186,9 @@ concept Emits = std::invocable<F&, FlowCollector<T>&, Args&&...> || std::invocab
 template <class T, class F, class... Args>
 auto call_handler(const F& block, [[maybe_unused]] FlowCollector<T>& out, Args&... args) {
   if constexpr (std::invocable<const F&, FlowCollector<T>&, Args&&...>) {
-    return call_with(block, out, std::move(args)...);
+    return detail::call_with(block, out, std::move(args)...);
   } else if constexpr (Emits<const F, T, Args...>) {
-    return call_with(block, out, args...);
+    return detail::call_with(block, out, args...);
   } else {
     return give(block, args...);
   }

@@ -315,7 +315,7 @@ auto make_select(Cases&... cases) {
       requires { typename std::common_type_t<CaseValue<Cases>...>; },
       "weft: the handlers of a select must give a common type");
   using Common = std::common_type_t<CaseValue<Cases>...>;
-  static_assert(!(WouldDangle<CaseValue<Cases>, Common> || ...),
+  static_assert(((std::is_lvalue_reference_v<CaseReturned<Cases>> || !WouldDangle<CaseValue<Cases>, Common>) && ...),
                 "weft: this select would give a view of a handler's temporary; have all its handlers give one type");
   using Made = Select<Common, IsFair, HeldCases<Cases>...>;
   if constexpr ((Awaitable<CaseReturned<Cases>> || ...)) {
