@@ -71,7 +71,7 @@ TEST(ColdFlow, AConvertedElementOutlivesTheCallableThatRefersToIt) {
 }
 
 TEST(ColdFlow, AnElementOutlivesTheInnerFlowThatIsMadeOfIt) {
-  const auto element = std::make_shared<int>();
+  auto element = std::make_shared<int>();
   const auto source = flow_of(0) | flows::map([&](int) { return element; });
   const auto inner = [&](const std::shared_ptr<int>& /*borrowed*/) {
     return flow_of(0) | flows::on_each([](int) { return delay(1ms); }) |
