@@ -21,7 +21,7 @@
 // A job is sealed, which fixes its outcome and bars new children, when its body is done and its last child has left.
 // The one thread that seals it then frees its closure and resources, reports its failure, marks it completed, tells its
 // hooks, drops a result that no handle can read, and retires it as it takes it out of its parent; in that order. A
-// CompletableDeferred is retired from the start, since only its handles can end it.
+// CompletableDeferred is retired while it is open, since only its handles can end it.
 //
 // The other bits only record something: see JobCore::note(). decision.hpp has the bits of suspending and resuming, and
 // DispatchedContinuation::claim() the one transition that needs no job.
@@ -65,9 +65,10 @@ inline void open_cohort(State& state) noexcept {
   state.set(JobCore::kOpen);
 }
 
+/// It then keeps itself alive, since a waiter that runs inline may destroy the caller's handle.
 inline bool try_seal_open(State& state) noexcept {
   if (!state.is(JobCore::kOpen)) return false;
-  state.clear(JobCore::kOpen);
+  state.clear(JobCore::kOpen | JobCore::kRetired);
   state.set(JobCore::kSealed);
   return true;
 }

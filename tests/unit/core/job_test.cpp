@@ -269,5 +269,16 @@ TEST(CompletableDeferred, ThatIsDroppedUncompletedCancelsAndFreesItsHandlers) {
   EXPECT_EQ(captured.use_count(), 1);
 }
 
+TEST(CompletableDeferred, MayLoseItsLastHandleAsItIsCompleted) {
+  Log log;
+  const auto value = std::make_shared<int>();
+  auto reply = std::make_unique<CompletableDeferred<std::shared_ptr<int>>>();
+  reply->on_completion([&](const Outcome& /*outcome*/) { reply.reset(); });
+  reply->on_completion([&](const Outcome& /*outcome*/) { log.add(std::to_string(value.use_count())); });
+  EXPECT_TRUE(reply->complete(value));
+  EXPECT_EQ(log.lines(), Lines{"2"});
+  EXPECT_EQ(value.use_count(), 1);
+}
+
 }  // namespace
 }  // namespace weft

@@ -127,15 +127,14 @@ class CompletableDeferred : public Deferred<T> {
  private:
   template <class Fill>
   bool settle(Fill fill) const {
-    // A waiter that runs inline may destroy this handle.
-    const detail::Handle<detail::ResultJob<T>> job(&static_cast<detail::ResultJob<T>&>(this->core()));
-    if (!job->try_seal_open()) return false;
+    auto& job = static_cast<detail::ResultJob<T>&>(this->core());
+    if (!job.try_seal_open()) return false;
     try {
-      fill(job->result);
+      fill(job.result);
     } catch (...) {
-      job->result.set_exception(std::current_exception());  // The value's constructor threw.
+      job.result.set_exception(std::current_exception());  // The value's constructor threw.
     }
-    job->complete_with(job->result);
+    job.complete_with(job.result);
     return true;
   }
 };
