@@ -25,7 +25,8 @@ constinit thread_local EventLoop* this_threads_loop = nullptr;
 }  // namespace
 
 BlockingLoop::BlockingLoop()
-    : dispatcher_(this_threads_loop != nullptr ? handle_to(*this_threads_loop) : handle_to(*make_ref<ThreadLoop>())),
+    : dispatcher_(this_threads_loop != nullptr ? handle_to(*this_threads_loop)
+                                               : Access<Dispatcher>::make(make_ref<ThreadLoop>())),
       outermost_(this_threads_loop == nullptr) {
   this_threads_loop = &static_cast<EventLoop&>(base_of(dispatcher_));
 }
@@ -40,19 +41,21 @@ BlockingLoop::~BlockingLoop() {
 }
 
 Context BlockingLoop::context_for(const Context& context) {
-  const auto named = context.get<Dispatcher>();
-  if (named && base_of(*named).runs_on_this_thread() && !leads_to(&base_of(*named), base_of(dispatcher_))) {
+  ContextParts parts = parts_of(context);
+  if (!parts.dispatcher) parts.dispatcher = Ref<Shared>(&base_of(dispatcher_));
+  const auto& target = static_cast<const DispatcherCore&>(*parts.dispatcher);
+  if (target.runs_on_this_thread() && !leads_to(&target, base_of(dispatcher_))) {
     throw std::logic_error(
         "weft: run_blocking would block the only thread that can run its dispatcher; await the block instead, or on "
         "the main thread use MainLoop::run");
   }
   if (LocalWorker::current() == nullptr && !RunMarker::is_running_other_than(base_of(dispatcher_)) &&
       !base_of(Dispatchers::Main).runs_on_this_thread()) {
-    return dispatcher_ + context;
+    return Access<Context>::make(std::move(parts));
   }
   auto* const group = new TaskGroup(&static_cast<EventLoop&>(base_of(dispatcher_)));
   group_ = Ref<Shared>::adopt(group);
-  return group->root_context(dispatcher_ + context);
+  return group->root_context(Access<Context>::make(std::move(parts)));
 }
 
 void BlockingLoop::run(JobCore& job) const noexcept {
@@ -61,6 +64,7 @@ void BlockingLoop::run(JobCore& job) const noexcept {
   const InlineQueue::Pause pause;
   BlockingWait wait(static_cast<TaskGroup*>(group_.get()), /*has_loop=*/true);
   const ExitWait exit_wait;
+  const RunMarker marker(loop);
   job.start();
   while (!flag.done.load()) {
     DispatchedTask* const task = loop.next_task();

@@ -53,7 +53,7 @@ void DispatchedContinuation::schedule(Placement placement) noexcept {
 
 // Once queued, the coroutine may end, and drop its own reference to the dispatcher. A pool outlives a dispatch anyway.
 WEFT_NOINLINE void DispatchedContinuation::dispatch(Placement placement) noexcept {
-  const Ref keep(dispatcher().cpu_pool() == nullptr ? &dispatcher() : nullptr);
+  const Ref keep = RunMarker::keep(dispatcher().cpu_pool() == nullptr ? &dispatcher() : nullptr);
   dispatch(dispatcher(), group_of_tree(), placement);
 }
 

@@ -59,7 +59,7 @@ WEFT_THREAD_LOCAL RunMarker* RunMarker::innermost_ = nullptr;
 
 bool RunMarker::is_running(const DispatcherCore& dispatcher) noexcept {
   for (const RunMarker* marker = innermost_; marker != nullptr; marker = marker->outer_) {
-    for (const DispatcherCore* each = marker->dispatcher_.get(); each != nullptr; each = each->inner()) {
+    for (const DispatcherCore* each = marker->dispatcher_; each != nullptr; each = each->inner()) {
       if (each == &dispatcher) return true;
     }
   }
@@ -68,7 +68,7 @@ bool RunMarker::is_running(const DispatcherCore& dispatcher) noexcept {
 
 bool RunMarker::is_running_other_than(const DispatcherCore& root) noexcept {
   for (const RunMarker* marker = innermost_; marker != nullptr; marker = marker->outer_) {
-    if (marker->dispatcher_ && !leads_to(marker->dispatcher_.get(), root)) return true;
+    if (marker->dispatcher_ != nullptr && !leads_to(marker->dispatcher_, root)) return true;
   }
   return false;
 }

@@ -38,13 +38,18 @@ class LimitedDispatcher::Runner final : public DispatchedTask, public Pooled {
     LocalWorker* const worker = on_worker ? LocalWorker::current() : nullptr;
     const bool needs_permit = worker != nullptr && worker->has_permit();
     for (int count = 1;; ++count) {
-      on_worker ? task_->run_on_worker() : task_->run();
+      run_task(on_worker);
       task_ = view_->next_or_end();
       if (task_ == nullptr) break;
       if ((count % kTasksPerTurn == 0 || (needs_permit && !worker->may_continue())) && try_yield(on_worker)) return;
       if (worker != nullptr) worker->between_tasks();
     }
     delete this;
+  }
+
+  void run_task(bool on_worker) noexcept {
+    const RunMarker marker(*view_);
+    on_worker ? task_->run_on_worker() : task_->run();
   }
 
   // If the dispatcher below refuses, the tasks that the view accepted still run here.

@@ -74,15 +74,16 @@ void JobCore::unbias(Bias& bias) noexcept {
 void JobCore::launch(Placement placement) noexcept { launch_inline(placement); }
 
 void JobCore::launch_elsewhere(Placement placement) noexcept {
-  const Ref target(&dispatcher());
-  const bool is_revocable = !is(kRunsAlways) && target->pool() != nullptr;
+  DispatcherCore& target = dispatcher();
+  const Ref keep_target = RunMarker::keep(&target);
+  const bool is_revocable = !is(kRunsAlways) && target.pool() != nullptr;
   Shared* const group = group_of_tree();
-  const Ref keep(is_revocable && target->cpu_pool() == nullptr ? group : nullptr);
+  const Ref keep_group(is_revocable && target.cpu_pool() == nullptr ? group : nullptr);
   share();
   if (is_revocable && !StateLock::update(*this, [](State& state) { return transition::make_revocable(state); })) {
     return end_body(Result<>::cancelled(), false);
   }
-  dispatch(*target, group, placement);
+  dispatch(target, group, placement);
 }
 
 bool JobCore::start() noexcept {

@@ -162,7 +162,12 @@ class Scope {
 
 template <>
 struct detail::Access<Scope> {
-  static Scope of(JobCore& job) noexcept { return Scope(Ref(&job)); }
+  /// For a job that outlives the result.
+  static Scope of(JobCore& job) noexcept {
+    Scope scope;
+    borrow(scope, job);
+    return scope;
+  }
   static JobCore& core(const Scope& scope) { return scope.core(); }
   /// The Scope that a block is given lives inside its job, so it holds no reference. Its copies do.
   static void borrow(Scope& scope, JobCore& job) noexcept { scope.job_ = &job; }

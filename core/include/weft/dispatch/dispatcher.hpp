@@ -96,6 +96,8 @@ struct Access<Dispatcher> {
     return D(std::move(base));
   }
   static DispatcherCore& base(const Dispatcher& dispatcher) noexcept { return *dispatcher.base_; }
+  /// The handle may then only be destroyed.
+  static Ref<DispatcherCore> take_base(Dispatcher& dispatcher) noexcept { return std::move(dispatcher.base_); }
 };
 
 inline DispatcherCore& base_of(const Dispatcher& dispatcher) noexcept { return Access<Dispatcher>::base(dispatcher); }
@@ -141,10 +143,18 @@ class [[nodiscard]] RunMarker {
  public:
   /// Either may be null. They are only compared, apart from the dispatcher's inner().
   RunMarker(const DispatcherCore* dispatcher, const Shared* group) noexcept
-      : dispatcher_(dispatcher), group_(group), outer_(std::exchange(innermost_, this)) {}
+      : kept_(keep(dispatcher)), dispatcher_(dispatcher), group_(group), outer_(std::exchange(innermost_, this)) {}
+  /// For a caller that keeps the dispatcher alive meanwhile. That spares its tasks the counting of references.
+  explicit RunMarker(const DispatcherCore& held) noexcept
+      : dispatcher_(&held), group_(nullptr), outer_(std::exchange(innermost_, this)) {}
   RunMarker(const RunMarker&) = delete;
   RunMarker& operator=(const RunMarker&) = delete;
   ~RunMarker() { innermost_ = outer_; }
+
+  /// Keeps a dispatcher alive for the rest of the caller's call. It is null if the innermost marker does that.
+  static Ref<const DispatcherCore> keep(const DispatcherCore* dispatcher) noexcept {
+    return Ref(innermost_ != nullptr && innermost_->dispatcher_ == dispatcher ? nullptr : dispatcher);
+  }
 
   static bool is_running(const DispatcherCore& dispatcher) noexcept;
   static bool is_running_member_of(const Shared& group) noexcept;
@@ -154,7 +164,8 @@ class [[nodiscard]] RunMarker {
  private:
   WEFT_THREAD_LOCAL static RunMarker* innermost_;
 
-  Ref<const DispatcherCore> dispatcher_;
+  Ref<const DispatcherCore> kept_;
+  const DispatcherCore* dispatcher_;
   const Shared* group_;
   RunMarker* outer_;
 };
@@ -170,8 +181,8 @@ struct PlainTask : DispatchedTask {
 template <class D>
   requires std::derived_from<D, Dispatcher>
 struct ContextSlot<D> {
-  static ContextParts make(const Dispatcher& dispatcher) {
-    return {.dispatcher = Ref<Shared>(&detail::base_of(dispatcher)), .elements = {}, .job = {}};
+  static ContextParts make(Dispatcher&& spent) {
+    return {.dispatcher = Access<Dispatcher>::take_base(spent), .elements = {}, .job = {}};
   }
   static std::optional<Dispatcher> get(const ContextParts& parts) {
     if (!parts.dispatcher) return std::nullopt;
@@ -185,7 +196,7 @@ struct ContextSlot<D> {
 template <std::invocable F>
 void Dispatcher::dispatch(F&& callable) const {
   auto marked = [base = base_, function = std::forward<F>(callable)]() mutable {
-    const detail::RunMarker marker(base.get(), nullptr);
+    const detail::RunMarker marker(*base);
     function();
   };
   detail::CallableTask<detail::PlainTask, decltype(marked)>::submit(std::move(marked),
