@@ -8,6 +8,7 @@
 
 #include <cstddef>
 #include <new>
+#include <weft/scheduler/cache_line.hpp>
 #include <weft/scheduler/compiler.hpp>
 
 namespace weft::detail {
@@ -71,6 +72,15 @@ inline void pool_free(void* block, std::size_t size) noexcept {
 struct Pooled {
   static void* operator new(std::size_t size) { return pool_allocate(size); }
   static void operator delete(void* block, std::size_t size) noexcept { pool_free(block, size); }
+};
+
+/// The same in whole cache lines whatever its size, for what thieves take and every worker then reuses.
+struct PooledInLines {
+  static void* operator new(std::size_t size) { return pool_allocate(in_lines(size)); }
+  static void operator delete(void* block, std::size_t size) noexcept { pool_free(block, in_lines(size)); }
+
+ private:
+  static constexpr std::size_t in_lines(std::size_t size) { return (size + kCacheLine - 1) / kCacheLine * kCacheLine; }
 };
 
 }  // namespace weft::detail
