@@ -14,6 +14,8 @@ namespace {
 
 constexpr std::size_t kStagger = 13 * kCacheLine;
 constexpr std::size_t kMostSlabsPassedOver = 32;
+// Of one size. Enough for each of 64 workers to have two.
+constexpr std::size_t kMostSpacedSlabs = 128;
 
 /// Lies at the start of its slab, which is aligned to its span. Its size's Shelf guards it.
 struct alignas(kCacheLine) Slab {
@@ -50,7 +52,14 @@ class alignas(kCacheLine) Shelf {
     slab.free_count += count;
     if (slab.free_count != slab.capacity) return false;
     unlink(slab);
+    --in_use_;
     return true;
+  }
+
+  /// Counts a slab that is about to be cut, and gives the number that were in use before.
+  std::size_t count_new_slab() noexcept {
+    const SpinGuard guard(lock_);
+    return in_use_++;
   }
 
   SpinLock& lock() noexcept { return lock_; }
@@ -68,6 +77,7 @@ class alignas(kCacheLine) Shelf {
 
   SpinLock lock_;
   std::size_t count_ = 0;
+  std::size_t in_use_ = 0;  // Also those that have no free block.
   LinkedList<Slab, &Slab::links> slabs_;
 };
 
@@ -87,12 +97,20 @@ WEFT_AT_START void guard_slabs_against_fork() {
   os::on_fork(before, [] { kAfter(false); }, [] { kAfter(true); });
 }
 
+// Thieves carry blocks off, and two neighbours in one cache line then slow two cores for as long as they are reused. So
+// a size's first slabs, whose blocks are reused most, give each whole lines. Later ones are packed, to spare memory.
+std::size_t spacing_in_new_slab(std::size_t bin) noexcept {
+  const std::size_t size = pool_block_size(bin);
+  const bool is_spaced = shelves[bin].count_new_slab() < kMostSpacedSlabs && size > kCacheLine / 2;
+  return is_spaced ? (size + kCacheLine - 1) / kCacheLine * kCacheLine : size;
+}
+
 // The blocks end where the slab does, which aligns each to every power of two that divides its size.
 //
 // The list starts at a different place for each size. Its first blocks are used over and over, and at the same place
 // in every slab they would all compete for the same few sets of the cache.
 FreeBlock* cut_slab(SlabStore::Memory memory, std::size_t bin) noexcept {
-  const std::size_t size = pool_block_size(bin);
+  const std::size_t size = spacing_in_new_slab(bin);
   const std::size_t count = (kSlabSpan - sizeof(Slab)) / size;
   prefetch_to_write(memory.start, kSlabSpan);
   ::new (memory.start) Slab{.chunk = memory.chunk, .capacity = static_cast<std::uint32_t>(count)};

@@ -261,16 +261,6 @@ TEST(AttachRace, AChildLaunchedAsItsParentIsCancelledIsCancelled) {
   }
 }
 
-TEST_F(Jobs, ShareNoCacheLine) {
-  run_virtually([&](Scope& scope) -> Task<> {
-    for (int i = 0; i < 8; ++i) {
-      const Job job = scope.launch(delay(1s));
-      EXPECT_EQ(reinterpret_cast<std::uintptr_t>(&detail::core_of(job)) % detail::kCacheLine, 0U);
-    }
-    co_return;
-  });
-}
-
 TEST(CompletableDeferred, ThatIsDroppedUncompletedCancelsAndFreesItsHandlers) {
   Log log;
   const auto captured = std::make_shared<int>();

@@ -2,10 +2,8 @@
 #include <gtest/gtest.h>
 
 #ifdef __linux__
-#ifdef __linux__
 #include <sys/mman.h>
 #include <unistd.h>
-#endif
 #endif
 
 #include <algorithm>
@@ -161,6 +159,20 @@ TEST(ObjectPool, FillsTheGapsBetweenLongLivedBlocksThoughAnotherSizeKeepsEmptyin
   }
   EXPECT_LT(live_allocations() - before, 200);  // Slabs. A burst and all that is kept would fit in 52.
   for (void* block : kept) pool_free(block, kSize);
+}
+
+TEST(ObjectPool, GivesASizesFirstBlocksWholeCacheLinesAndPacksTheRest) {
+  constexpr std::size_t kOddSize = 136;
+  std::vector<void*> blocks(100'000);
+  const auto starts_a_line = [](void* block) { return reinterpret_cast<std::uintptr_t>(block) % kCacheLine == 0; };
+  for (int round = 0; round < 2; ++round) {
+    const auto before = slab_counts().in_use;
+    std::ranges::generate(blocks, [] { return pool_allocate(kOddSize); });
+    EXPECT_TRUE(std::ranges::all_of(std::span(blocks).first(1000), starts_a_line));
+    EXPECT_LT(slab_counts().in_use - before, 900);  // Packed they fill 834, and spaced out 1,177.
+    for (void* block : blocks) pool_free(block, kOddSize);
+    trim_pool_cache();
+  }
 }
 
 TEST(ObjectPool, GivesAlignedBlocksThatNeverOverlapInWhateverOrderTheyComeAndGo) {

@@ -27,7 +27,7 @@ class Wait;
 ///
 /// The context is set before the coroutine is shared and dropped, under the lock, as it completes: whoever is sure that
 /// it has not completed needs no lock to read it.
-class Coroutine : public DispatchedTask, public PooledInLines, public ContextParts::JobHolder {
+class Coroutine : public DispatchedTask, public Pooled, public ContextParts::JobHolder {
  public:
   static constexpr StateBits kLocked{1U << 0};      // The next four are the Decision's.
   static constexpr StateBits kCancelling{1U << 6};  ///< Cancelled or failed. Stays set after completion.

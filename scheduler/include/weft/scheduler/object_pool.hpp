@@ -8,7 +8,6 @@
 
 #include <cstddef>
 #include <new>
-#include <weft/scheduler/cache_line.hpp>
 #include <weft/scheduler/compiler.hpp>
 
 namespace weft::detail {
@@ -22,8 +21,7 @@ struct PoolBin {
   std::size_t room = 0;  // How many more blocks it takes.
 };
 
-// Up to 256 bytes, sizes go in steps of 8. Larger blocks are whole cache lines: thieves carry them off, and one that
-// shared a line with a neighbour on another core would slow both for as long as they are reused.
+// Up to 256 bytes, sizes go in steps of 8. Larger blocks are whole cache lines.
 inline constexpr std::size_t kFineBins = 32;
 inline constexpr std::size_t kPoolBins = 60;  // Up to 2 KB.
 
@@ -72,15 +70,6 @@ inline void pool_free(void* block, std::size_t size) noexcept {
 struct Pooled {
   static void* operator new(std::size_t size) { return pool_allocate(size); }
   static void operator delete(void* block, std::size_t size) noexcept { pool_free(block, size); }
-};
-
-/// The same in whole cache lines whatever its size, for what thieves take and every worker then reuses.
-struct PooledInLines {
-  static void* operator new(std::size_t size) { return pool_allocate(in_lines(size)); }
-  static void operator delete(void* block, std::size_t size) noexcept { pool_free(block, in_lines(size)); }
-
- private:
-  static constexpr std::size_t in_lines(std::size_t size) { return (size + kCacheLine - 1) / kCacheLine * kCacheLine; }
 };
 
 }  // namespace weft::detail
