@@ -26,7 +26,8 @@ class ScopeModel : public Model {
   }
 
   weft::Dispatcher immediate_ = weft::make_dispatcher<Immediate>();
-  weft::Scope scope_ = weft::detail::Access<weft::Scope>::of(*new Root(weft::detail::base_of(immediate_)));
+  weft::detail::Ref<weft::detail::JobCore> root_{new Root(weft::detail::base_of(immediate_))};
+  weft::Scope scope_ = weft::detail::Access<weft::Scope>::of(*root_);
 };
 
 }  // namespace model
