@@ -89,7 +89,7 @@ TEST(ObjectPool, TakesBackAThreadsBlocksWhenItEnds) {
 TEST(ObjectPool, ATrimFreesTheSlabsThatAThreadsCacheHeldOnTo) {
   trim_pool_cache();
   const auto before = slab_counts().in_use;
-  free_in_any_order(10'000);
+  free_in_any_order(3000);  // After a much larger burst, the cache keeps nothing in the first place.
   EXPECT_GT(slab_counts().in_use, before + 10);
   trim_pool_cache();
   EXPECT_EQ(slab_counts().in_use, before);
