@@ -125,6 +125,11 @@ Poller* Poller::of(const CoroutineScheduler& pool) noexcept {
   return detail::Access<CoroutineScheduler>::state(pool).poller();
 }
 
+bool Poller::is_held_by_this_thread() noexcept {
+  const Worker* const worker = Worker::current();
+  return worker != nullptr && worker->is_in_poll();
+}
+
 bool Poller::may_end_at_once() noexcept {
   Worker* const worker = Worker::current();
   return worker == nullptr || worker->may_end_at_once();

@@ -67,6 +67,7 @@ class Worker final : public LocalWorker {
 
   /// For Poller::may_end_at_once().
   bool may_end_at_once() noexcept;
+  bool is_in_poll() const noexcept { return is_in_poll_; }
 
   SchedulerState& pool() const noexcept { return pool_; }
   std::size_t index() const noexcept { return index_; }
@@ -157,6 +158,11 @@ class Worker final : public LocalWorker {
   void review_help() noexcept;
 
   bool go_idle() noexcept;
+  void poll(Poller& poller, bool may_sleep) noexcept {
+    is_in_poll_ = true;
+    poller.poll(may_sleep);
+    is_in_poll_ = false;
+  }
   bool sleep_in_poller() noexcept;
   bool sleep() noexcept;
   bool park(Instant deadline) noexcept;
@@ -165,6 +171,7 @@ class Worker final : public LocalWorker {
 
   SchedulerState& pool_;
   bool searching_ = false;
+  bool is_in_poll_ = false;
   bool line_is_new_ = false;       // It came from the global queue in this slice.
   bool was_yielded_to_ = false;    // In this slice.
   bool turns_have_moved_ = false;  // In this slice.

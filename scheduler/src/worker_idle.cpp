@@ -53,7 +53,7 @@ bool Worker::sleep_in_poller() noexcept {
   bool woken = false;
   while (!poller_gave_task_ && pool_.phase() == SchedulerState::Phase::Running && !(woken = parker_.park(Instant()))) {
     parks_.add();
-    poller->poll(true);
+    poll(*poller, /*may_sleep=*/true);
   }
   is_polling_.store(false);
   pool_.note_poll(poller_gave_task_);

@@ -34,7 +34,7 @@ Runnable* Worker::end_slice() noexcept {
     signal_spare_tasks();
   }
   if (poller != nullptr) {
-    poller->poll(false);
+    poll(*poller, /*may_sleep=*/false);
     line_is_new_ = queue_.has_slot_task() || queue_.line_size() != 0;
     pool_.note_poll(line_is_new_);
     pool_.release_poller();

@@ -1,6 +1,7 @@
 #include <weft/builders/run_blocking.hpp>
 #include <weft/scheduler/local_worker.hpp>
 #include <weft/scheduler/os.hpp>
+#include <weft/scheduler/poller.hpp>
 
 #include "builders/blocking_wait.hpp"
 #include "builders/completion_flag.hpp"
@@ -52,6 +53,12 @@ Context BlockingLoop::context_for(const Context& context) {
   if (LocalWorker::current() == nullptr && !RunMarker::is_running_other_than(base_of(dispatcher_)) &&
       !base_of(Dispatchers::Main).runs_on_this_thread()) {
     return Access<Context>::make(std::move(parts));
+  }
+  // Inside ~OwnedScope, the caller is a child that only happens to run on this thread.
+  if (Poller::is_held_by_this_thread() && !BlockingWait::is_in_any()) {
+    throw std::logic_error(
+        "weft: run_blocking in a handler of asio_context() would stop all of the pool's sockets; launch the block on "
+        "Dispatchers::Default instead");
   }
   auto* const group = new TaskGroup(&static_cast<EventLoop&>(base_of(dispatcher_)));
   group_ = Ref<Shared>::adopt(group);

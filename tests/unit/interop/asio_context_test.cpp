@@ -205,6 +205,38 @@ TEST(AsioContext, AStrandsHandlerMayDestroyAScopeWhoseChildrenKeepItBusy) {
   }
 }
 
+TEST(AsioContext, AHandlerCannotBlockForAJob) {
+  for (const bool is_busy : {false, true}) {
+    const Pool pool({.core_threads = 1});
+    const OwnedScope load(pool.cpu());
+    if (is_busy) {
+      load.launch([]() -> Task<> {
+        for (;;) co_await yield();
+      });
+    }
+    asio::steady_timer timer(asio_context(pool), 1ms);
+    const auto wait = [&] { run_blocking(timer.async_wait(use_task)); };
+    std::promise<void> handled;
+    asio::post(asio_context(pool), [&] {
+      EXPECT_THAT(wait, testing::ThrowsMessage<std::logic_error>(testing::HasSubstr("asio_context()")));
+      handled.set_value();
+    });
+    handled.get_future().wait();
+    EXPECT_NO_THROW(run_blocking(pool.cpu(), wait)) << "the same worker, outside the handler";
+  }
+}
+
+TEST(AsioContext, AChildThatAHandlersDestructorRunsMayBlockForAJob) {
+  const Pool pool({.core_threads = 1});
+  int flushed = 0;
+  const auto flush = [&]() -> Task<> { co_return run_blocking([&] { ++flushed; }); };
+  run_blocking(asio_dispatcher(asio_context(pool)), [&] {
+    const OwnedScope scope(asio_dispatcher(asio_context(pool)));
+    scope.launch(Start::Atomic, try_finally(await_cancellation(), flush));
+  });
+  EXPECT_EQ(flushed, 1);
+}
+
 TEST(AsioContext, ServesCoroutinesOfEveryDispatcher) {
   const Pool pool({.core_threads = 2});
   asio::io_context& io = asio_context(pool);

@@ -25,7 +25,8 @@ class BlockingLoop {
   BlockingLoop& operator=(const BlockingLoop&) = delete;
   ~BlockingLoop();
 
-  /// `context`, on this loop unless it names a dispatcher. Throws std::logic_error if that one needs this thread.
+  /// `context`, on this loop unless it names a dispatcher. Throws std::logic_error if that one needs this thread, or
+  /// the pool's poller does.
   Context context_for(const Context& context);
   /// After that: the kind of the job.
   KindBits kind() const noexcept { return group_ ? JobCore::kGrouped : KindBits{}; }

@@ -22,6 +22,9 @@ class Poller {
   /// The one that is attached to `pool`, or null.
   static Poller* of(const CoroutineScheduler& pool) noexcept;
 
+  /// Whether the calling thread is in its pool's poll(), so that no event is served for as long as it blocks.
+  static bool is_held_by_this_thread() noexcept;
+
   /// Asked for each operation of the running task whose result is there at once. If false, it should come as an event
   /// instead, so that a client that is always ready does not hold up the others.
   static bool may_end_at_once() noexcept;
