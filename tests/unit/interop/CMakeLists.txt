@@ -8,7 +8,8 @@ endif()
 
 # Asio is slow to compile, so its tests are built once: for standalone Asio, or for Boost.Asio if that alone is there.
 if(TARGET weft_found_asio OR TARGET weft_found_boost_asio)
-  target_sources(interop_test PRIVATE asio_context_test.cpp asio_dispatcher_test.cpp use_task_test.cpp)
+  target_sources(interop_test PRIVATE asio_blocking_test.cpp asio_context_test.cpp asio_dispatcher_test.cpp
+                                      use_task_test.cpp)
   if(TARGET weft_found_asio)
     target_link_libraries(interop_test PRIVATE weft::asio weft_found_asio)
   else()
