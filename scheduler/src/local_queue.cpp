@@ -138,10 +138,10 @@ void LocalQueue::add_turn_with_line(Runnable& task) noexcept {
   if (Runnable* line = remove_line()) add_turn(*line, false);
 }
 
-bool LocalQueue::promote_independent(std::atomic_size_t& lines) noexcept {
+bool LocalQueue::promote_independent(std::atomic_size_t& lines, bool newest_waits) noexcept {
   return as_owner([&] {
     Line promoted;
-    remove_independent(has_slot_task() ? 0 : 1, promoted);
+    remove_independent(newest_waits || has_slot_task() ? 0 : 1, promoted);
     if (promoted.size() == 0) return false;
     promoted.count_in(lines);
     add_first_turn(promoted);

@@ -147,7 +147,7 @@ class Worker final : public LocalWorker {
   Runnable* attend() noexcept;
   Runnable* end_slice() noexcept;
   void promote_buried_tasks() noexcept;
-  void promote_independent_tasks() noexcept;
+  void promote_independent_tasks(bool newest_waits) noexcept;
 
   Runnable* search(bool woken) noexcept;
   Runnable* take_global() noexcept;

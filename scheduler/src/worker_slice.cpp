@@ -71,13 +71,14 @@ void Worker::promote_buried_tasks() noexcept {
   if (++slices_since_awaited_ > next * next && queue_.promote_oldest(open.awaited)) slices_since_awaited_ = 0;
   if (++slices_since_independent_ <= for_each_worker(open.independent)) return;
   lines_to_look_in_ = std::min(queue_.turn_count(), kManyTurns) + 1;
-  promote_independent_tasks();
+  promote_independent_tasks(/*newest_waits=*/false);
 }
 
 // Also as a line yields: beside one that does not, it is never the line that is running when a slice ends.
-void Worker::promote_independent_tasks() noexcept {
+void Worker::promote_independent_tasks(bool newest_waits) noexcept {
   --lines_to_look_in_;
-  if (queue_.promote_independent(pool_.open_lines.independent)) slices_since_independent_ = lines_to_look_in_ = 0;
+  if (queue_.promote_independent(pool_.open_lines.independent, newest_waits))
+    slices_since_independent_ = lines_to_look_in_ = 0;
 }
 
 }  // namespace weft::detail

@@ -118,8 +118,9 @@ WEFT_ALWAYS_INLINE inline void LimitedDispatcher::start_runner(DispatchedTask& t
   std::rethrow_exception(refusal);
 }
 
+// A runner holds a place that any of the view's tasks may need, so it is never just a part of one computation.
 void LimitedDispatcher::dispatch_as(DispatchedTask& task, Placement placement) {
-  if (take_place_for(task)) start_runner(task, placement);
+  if (take_place_for(task)) start_runner(task, placement == Placement::Awaited ? Placement::Child : placement);
 }
 
 void LimitedDispatcher::leave_place() noexcept {

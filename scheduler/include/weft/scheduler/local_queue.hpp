@@ -90,8 +90,8 @@ class LocalQueue {
   }
 
   /// Makes the line's buried independent tasks a line of their own, which counts in `lines`, and that the first of the
-  /// turns. False if there are none.
-  bool promote_independent(std::atomic_size_t& lines) noexcept;
+  /// turns. False if there are none. Its newest task is buried too if the slot is full, or `newest_waits`.
+  bool promote_independent(std::atomic_size_t& lines, bool newest_waits) noexcept;
   /// The same for its oldest task, of any kind.
   bool promote_oldest(std::atomic_size_t& lines) noexcept;
 
