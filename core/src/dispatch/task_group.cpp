@@ -4,6 +4,7 @@
 #include <chrono>
 #include <mutex>
 #include <weft/continuation/ring.hpp>
+#include <weft/scheduler/sanitizers.hpp>
 #include <weft/scheduler/thread_number.hpp>
 
 #include "dispatch/inline_queue.hpp"
@@ -36,6 +37,8 @@ TaskGroup::~TaskGroup() {
     ticket->let_go(lock);
   }
   for (const std::atomic<Shard*>& shard : shards_) Ref<Shard>::adopt(shard.load());
+  note_end_of_mutex(&referred_mutex_);
+  note_end_of_mutex(&nesting_mutex_);
 }
 
 void TaskGroup::nest_in(TaskGroup& parent) noexcept {
