@@ -64,18 +64,23 @@ void look_for_exit(void* is_at_work) {
   if (on_exit != nullptr) on_exit();
 }
 
-/// Clear the result when this thread's work is over. It is null if there is no memory.
-bool* watch_this_thread() noexcept {
-  auto* const is_at_work = new (std::nothrow) bool(true);
+/// Takes `is_at_work`, unless it is null. Clear it when this thread's work is over.
+void watch_this_thread(bool* is_at_work) noexcept {
   if (is_at_work != nullptr) __mingw_cxa_thread_atexit(look_for_exit, is_at_work, nullptr);
-  return is_at_work;
 }
 
+/// Made by the thread that starts another, so that the new one allocates nothing at some later time.
+struct ThreadStart {
+  std::function<void()> body;
+  std::unique_ptr<bool> is_at_work = std::make_unique<bool>(true);
+};
+
 unsigned WINAPI run_thread(void* argument) {
-  const std::unique_ptr<std::function<void()>> body(static_cast<std::function<void()>*>(argument));
-  bool* const is_at_work = watch_this_thread();
-  (*body)();
-  if (is_at_work != nullptr) *is_at_work = false;
+  const std::unique_ptr<ThreadStart> start(static_cast<ThreadStart*>(argument));
+  bool* const is_at_work = start->is_at_work.release();
+  watch_this_thread(is_at_work);
+  start->body();
+  *is_at_work = false;
   return 0;
 }
 
@@ -101,7 +106,7 @@ constinit thread_local ThreadName own_name{};
 
 // A thread is born with the CPU mask and priority of its process, and there are no signal masks.
 void* Thread::start(const ThreadOptions& options, std::function<void()> body) {
-  auto owned = std::make_unique<std::function<void()>>(std::move(body));
+  auto owned = std::make_unique<ThreadStart>(ThreadStart{.body = std::move(body)});
   const auto stack = static_cast<unsigned>(std::min<std::size_t>(options.stack_size, UINT_MAX));
   const std::uintptr_t thread =
       _beginthreadex(nullptr, stack, run_thread, owned.get(), STACK_SIZE_PARAM_IS_A_RESERVATION, nullptr);
@@ -171,7 +176,7 @@ bool is_inside_exit() noexcept { return has_called_exit; }
 // Any thread may load a DLL, but only the main one starts a program.
 void before_exit(void (*function)()) noexcept {
   on_exit = function;
-  if (pin_own_module() == GetModuleHandleW(nullptr)) watch_this_thread();
+  if (pin_own_module() == GetModuleHandleW(nullptr)) watch_this_thread(new (std::nothrow) bool(true));
 }
 
 void on_fork(void (* /*before*/)(), void (* /*in_parent*/)(), void (* /*in_child*/)()) noexcept {}

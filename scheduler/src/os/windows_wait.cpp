@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <array>
 #include <mutex>
-#include <new>
 #include <ratio>
 #include <utility>
 
@@ -23,16 +22,16 @@ HANDLE make_timer() noexcept {
   return CreateWaitableTimerExW(nullptr, nullptr, 0, TIMER_ALL_ACCESS);
 }
 
-struct Sleeper {
-  Sleeper() = default;
-  Sleeper(const Sleeper&) = delete;
-  Sleeper& operator=(const Sleeper&) = delete;
-  ~Sleeper() {
-    for (HANDLE handle : handles) {
-      if (handle != nullptr) CloseHandle(handle);
-    }
-  }
+/// An event and a timer.
+using Handles = std::array<HANDLE, 2>;
 
+void close(const Handles& handles) noexcept {
+  for (HANDLE handle : handles) {
+    if (handle != nullptr) CloseHandle(handle);
+  }
+}
+
+struct Sleeper {
   void sleep_until(Instant deadline) noexcept {
     if (deadline != Instant::max()) {
       using Ticks = std::chrono::duration<LONGLONG, std::ratio<1, 10'000'000>>;
@@ -43,30 +42,30 @@ struct Sleeper {
     WaitForMultipleObjects(deadline != Instant::max() ? 2 : 1, handles.data(), FALSE, INFINITE);
   }
 
-  const std::array<HANDLE, 2> handles{CreateEventW(nullptr, FALSE, FALSE, nullptr), make_timer()};
+  Handles handles{};
   const void* word = nullptr;
   Links<Sleeper> links{};
 };
 
-/// Those who sleep on the words of one hash. It keeps one spare Sleeper, so that a sleep seldom has to make handles.
+/// Those who sleep on the words of one hash. It keeps spare handles for one, so that a sleep seldom has to make any.
 /// An event that is set too late only ends the next sleep early.
 class Bucket {
  public:
   void lock() noexcept { AcquireSRWLockExclusive(&lock_); }
   void unlock() noexcept { ReleaseSRWLockExclusive(&lock_); }
 
-  /// Null if the system has no handles to give.
-  Sleeper* join(const void* word) noexcept {
-    Sleeper* const sleeper = spare_ != nullptr ? std::exchange(spare_, nullptr) : new (std::nothrow) Sleeper;
-    if (sleeper == nullptr || std::ranges::count(sleeper->handles, nullptr) != 0) return delete sleeper, nullptr;
-    sleeper->word = word;
-    sleepers_.push_front(*sleeper);
-    return sleeper;
+  /// False if the system has no handles to give.
+  bool join(Sleeper& sleeper) noexcept {
+    if (spare_[0] == nullptr) spare_ = {CreateEventW(nullptr, FALSE, FALSE, nullptr), make_timer()};
+    sleeper.handles = std::exchange(spare_, {});
+    if (std::ranges::count(sleeper.handles, nullptr) != 0) return close(sleeper.handles), false;
+    sleepers_.push_front(sleeper);
+    return true;
   }
 
   void leave(Sleeper& sleeper) noexcept {
     sleepers_.remove(sleeper);
-    delete std::exchange(spare_, &sleeper);
+    close(std::exchange(spare_, sleeper.handles));
   }
 
   void wake(const void* word) noexcept {
@@ -78,7 +77,7 @@ class Bucket {
  private:
   SRWLOCK lock_ = SRWLOCK_INIT;
   LinkedList<Sleeper, &Sleeper::links> sleepers_;
-  Sleeper* spare_ = nullptr;
+  Handles spare_{};
 };
 
 constinit std::array<Bucket, 61> buckets;
@@ -94,12 +93,13 @@ bool wait_while_equal(std::atomic<std::uint32_t>& word, std::uint32_t value, Ins
   Bucket& bucket = bucket_of(&word);
   std::unique_lock lock(bucket);
   if (word.load() != value) return true;
-  Sleeper* const sleeper = bucket.join(&word);
+  Sleeper sleeper{.word = &word};
+  const bool has_joined = bucket.join(sleeper);
   lock.unlock();
-  if (sleeper != nullptr) {
-    sleeper->sleep_until(deadline);
+  if (has_joined) {
+    sleeper.sleep_until(deadline);
     lock.lock();
-    bucket.leave(*sleeper);
+    bucket.leave(sleeper);
   } else {
     Sleep(1);
   }
