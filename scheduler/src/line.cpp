@@ -34,11 +34,8 @@ Entry Line::pop_oldest() noexcept {
 }
 
 // The others close up towards the newest, so the cost is `count` however long the line is.
-void Line::move_independent(std::size_t count, Line& other) noexcept {
+void Line::close_gaps(std::size_t count) noexcept {
   Entry* const first = begin();
-  for (Entry* each = first; each != first + count; ++each) {
-    if (each->is_independent() && other.push(*each)) *each = Entry(nullptr);
-  }
   const auto kept = std::remove_if(std::reverse_iterator(first + count), std::reverse_iterator(first),
                                    [](Entry entry) { return !entry; });
   if (kept.base() == first) return;

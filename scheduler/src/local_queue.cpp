@@ -57,13 +57,12 @@ Runnable* LocalQueue::try_pack(Line& line) noexcept {
   }
 }
 
-bool LocalQueue::try_unpack(Runnable& task, Line& line) noexcept {
+Line* LocalQueue::line_in(Runnable& task) noexcept {
   auto* saved = dynamic_cast<SavedLine*>(&task);
-  if (saved == nullptr) return false;
-  line.swap(saved->line);
-  delete saved;
-  return true;
+  return saved != nullptr ? &saved->line : nullptr;
 }
+
+void LocalQueue::free_saved_line(Runnable& task) noexcept { delete static_cast<SavedLine*>(&task); }
 
 // With no memory to set the present line aside, the saved one goes on top of it.
 Runnable* LocalQueue::resume(Line& line) noexcept {
@@ -91,7 +90,8 @@ Runnable* LocalQueue::remove_line() noexcept {
 
 void LocalQueue::remove_independent(std::size_t newest_kept, Line& out) noexcept {
   if (line_.size() <= newest_kept) return;
-  line_.move_independent(std::min(line_.size() - newest_kept, kMostScanned), out);
+  line_.offer(std::min(line_.size() - newest_kept, kMostScanned),
+              [&](Entry entry) { return entry.is_independent() && out.push(entry); });
   removed_ += out.size();
 }
 
@@ -149,10 +149,10 @@ bool LocalQueue::promote_independent(std::atomic_size_t& lines, bool newest_wait
   });
 }
 
-bool LocalQueue::promote_oldest(std::atomic_size_t& lines) noexcept {
+bool LocalQueue::promote_oldest(std::atomic_size_t& lines, bool newest_waits) noexcept {
   return as_owner([&] {
     Line promoted;
-    if (line_.size() <= (has_slot_task() ? 0 : 1) || !promoted.push(*line_.begin())) return false;
+    if (line_.size() <= (newest_waits || has_slot_task() ? 0 : 1) || !promoted.push(*line_.begin())) return false;
     remove_oldest();
     promoted.count_in(lines);
     add_first_turn(promoted);
@@ -204,7 +204,7 @@ void LocalQueue::join(TaskQueue<Runnable>& tasks) noexcept {
   });
 }
 
-void LocalQueue::take(Share share, TaskQueue<Runnable>& out) noexcept {
+void LocalQueue::take(Share share, TaskQueue<Runnable>& out, std::atomic_size_t* lines) noexcept {
   locked([&] {
     const auto give = [&](Runnable* task) {
       if (task == nullptr) return false;
@@ -215,9 +215,10 @@ void LocalQueue::take(Share share, TaskQueue<Runnable>& out) noexcept {
     give(take_slot());
     if (share == Share::Slot) return;
     if (share == Share::All) {
-      give(remove_line());
+      const bool has_parted = give(remove_line());
       while (line_.size() != 0) give(remove_oldest().task());
       line_.close();
+      if (has_parted && lines != nullptr) line_.count_in(*lines);
     } else {
       Line independent;
       remove_independent(0, independent);

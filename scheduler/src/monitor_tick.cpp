@@ -9,7 +9,7 @@ namespace weft::detail {
 namespace {
 
 // Parting a long task from the rest of its line opens one more subtree, so it is not done for each.
-constexpr int kTicksBeforeWholeLine = 10;
+constexpr std::size_t kTicksBeforeWholeLine = 10;
 // In a tick: each then takes longer than a thief waits for a slot.
 constexpr std::uint64_t kFewTasks = 200;
 constexpr int kTicksBeforeStall = 20;
@@ -57,7 +57,7 @@ void Monitor::inspect(Worker& worker, bool has_free_permit) noexcept {
   const Worker::Progress before = std::exchange(seen.progress, progress);
   const bool is_stuck = before.cpu_tasks == progress.cpu_tasks;
   const bool ends_slices = std::exchange(seen.slices, worker.slices()) != worker.slices();
-  seen.ticks_stuck = is_stuck ? std::min(seen.ticks_stuck + 1, kTicksBeforeWholeLine) : 0;
+  seen.ticks_stuck = is_stuck ? seen.ticks_stuck + 1 : 0;
   const bool was_asked = std::exchange(seen.was_asked, progress.has_permit());
   // It may have come back from a hop since the first look.
   if (progress.has_permit() || worker.is_away_with_permit() || worker.progress().has_permit())
@@ -77,11 +77,14 @@ void Monitor::inspect(Worker& worker, bool has_free_permit) noexcept {
   using Share = LocalQueue::Share;
   Share share = Share::Slot;
   if (!has_free_permit && (is_stuck || (was_asked && !ends_slices))) {
-    share = seen.ticks_stuck == kTicksBeforeWholeLine ? Share::All : Share::Independent;
+    const bool is_rationed = progress.has_permit() && seen.ticks_stuck <= pool_.slices_before_awaited_line();
+    share = seen.ticks_stuck >= kTicksBeforeWholeLine && !is_rationed ? Share::All : Share::Independent;
   }
   if (share == Share::Slot ? !is_stuck || !queue.has_slot_task() : queue.empty()) return;
   TaskQueue<Runnable> tasks;
-  queue.take(share, tasks);
+  queue.take(share, tasks, progress.has_permit() ? &pool_.open_lines.awaited : nullptr);
+  if (!tasks.empty()) worker.stop_taking_batches();
+  if (share == Share::All) seen.ticks_stuck = 0;
   while (Runnable* task = tasks.pop()) pool_.share(*task, TaskKind::Cpu);
 }
 
@@ -108,7 +111,7 @@ void Monitor::handle_stall(bool cpu_moves, bool anything_moves) noexcept {
   }
 }
 
-// During a stall, share() gives a task to the worker that waits for it.
+// Those that come later in the stall are given by share().
 void Monitor::give_to_blocked_workers() noexcept {
   TaskQueue<Runnable> tasks;
   for (Worker* worker : pool_.workers.all()) {
@@ -120,9 +123,8 @@ void Monitor::give_to_blocked_workers() noexcept {
       --left;
     }
   }
-  while (Runnable* task = tasks.pop()) {
-    LocalQueue::unpack(*task, [this](Runnable& each) { pool_.share(each, TaskKind::Cpu); });
-  }
+  tasks = LocalQueue::sift(tasks, [this](Runnable& task) { return pool_.blocked_workers.try_give(task); });
+  while (Runnable* task = tasks.pop()) pool_.share(*task, TaskKind::Cpu);
 }
 
 }  // namespace weft::detail

@@ -31,6 +31,17 @@ class SchedulerState {
   SchedulerState(const CoroutineScheduler& owner, SchedulerOptions chosen);
   ~SchedulerState();
 
+  /// Each line costs memory. So with n open for each worker, the next comes after n slices if it is independent work,
+  /// and after n * n if it is part of a computation: in t slices a tree of launches gains about the square root of t
+  /// lines, and one that is awaited the cube root. The pool keeps the counts, since lines move between its queues.
+  std::size_t slices_before_independent_line() const noexcept {
+    return open_lines.independent.load(std::memory_order_relaxed) / options.core_threads;
+  }
+  std::size_t slices_before_awaited_line() const noexcept {
+    const std::size_t next = (open_lines.awaited.load(std::memory_order_relaxed) / options.core_threads) + 1;
+    return next * next;
+  }
+
   /// Queues a task from a thread that is not one of this pool's. Throws if the pool refuses it.
   void submit(Runnable& task, TaskKind kind);
   /// Puts a task that the pool has accepted in a global queue.

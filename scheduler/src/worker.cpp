@@ -77,8 +77,8 @@ std::string Worker::describe() const {
 WEFT_ALWAYS_INLINE inline Runnable* Worker::yield(Runnable& task) noexcept {
   const bool to_others = !turns_go_first_ && !pool_.cpu_queue.empty();
   if (!to_others && queue_.empty()) return &task;
-  if (lines_to_look_in_ != 0 && queue_.line_size() > (is_crowded_ ? 0U : 1U)) [[unlikely]] {
-    promote_independent_tasks(/*newest_waits=*/is_crowded_);
+  if ((lines_to_look_in_ | lines_before_awaited_) != 0 && queue_.line_size() != 0) [[unlikely]] {
+    promote_as_line_yields();
   }
   is_crowded_ |= queue_.turn_count() >= kManyTurns;
   Runnable* const next = queue_.yield(task, to_others, is_crowded_);

@@ -41,7 +41,7 @@ class Worker final : public LocalWorker {
   struct Sighting {
     Progress progress;
     std::uint64_t slices = 0;
-    int ticks_stuck = 0;
+    std::size_t ticks_stuck = 0;
     bool was_asked = false;
   };
 
@@ -79,6 +79,9 @@ class Worker final : public LocalWorker {
     if ((attention_.load(std::memory_order_relaxed) & attention) != attention) attention_.fetch_or(attention);
   }
   void give_slot_credit() noexcept { slot_credit_.store(kSlotCredit, std::memory_order_relaxed); }
+  /// Tasks that it held have gone to the back of the global queue. So would the rest of its next batches, again and
+  /// again.
+  void stop_taking_batches() noexcept { single_takes_.store(kSingleTakes, std::memory_order_relaxed); }
   void close() noexcept;
   /// If either is true, the caller must release the permit. The second is for the monitor.
   bool try_take_unused_permit() noexcept { return try_take_offer(Offer::Unused); }
@@ -116,6 +119,7 @@ class Worker final : public LocalWorker {
 
   /// The most tasks that one visit takes from the global queue.
   static constexpr std::size_t kBatch = 32;
+  static constexpr std::uint8_t kSingleTakes = 64;
   static constexpr std::uint8_t kSlotCredit = 4;
   static constexpr std::size_t kManyTurns = 256;
   /// With no thread to be had, a worker that runs blocking tasks turns to CPU tasks after this many.
@@ -147,7 +151,9 @@ class Worker final : public LocalWorker {
   Runnable* attend() noexcept;
   Runnable* end_slice() noexcept;
   void promote_buried_tasks() noexcept;
+  void promote_as_line_yields() noexcept;
   void promote_independent_tasks(bool newest_waits) noexcept;
+  void promote_awaited_task(bool newest_waits) noexcept;
 
   Runnable* search(bool woken) noexcept;
   Runnable* take_global() noexcept;
@@ -156,6 +162,10 @@ class Worker final : public LocalWorker {
   void let_batch_build_up() noexcept;
   void await_review() noexcept;
   void review_help() noexcept;
+  std::size_t random_below(std::size_t limit) noexcept {
+    random_ = (random_ * 1'664'525U) + 1'013'904'223U;
+    return (random_ >> 12) % limit;
+  }
 
   bool go_idle() noexcept;
   void poll(Poller& poller, bool may_sleep) noexcept {
@@ -181,11 +191,13 @@ class Worker final : public LocalWorker {
   std::uint32_t until_cpu_turn_ = kBlockingTasksPerTurn;
   std::size_t slices_since_independent_ = 0;  // Since it last gave such buried tasks a line of their own.
   std::size_t slices_since_awaited_ = 0;
-  std::size_t lines_to_look_in_ = 0;  // For such tasks, as they yield.
-  std::uint64_t counted_task_ = 0;    // The task whose operations `ended_at_once_` counts.
+  std::size_t lines_to_look_in_ = 0;      // For such tasks, as they yield.
+  std::size_t lines_before_awaited_ = 0;  // Those that yield with a buried task, up to the one that it is taken from.
+  std::uint64_t counted_task_ = 0;        // The task whose operations `ended_at_once_` counts.
   int ended_at_once_ = 0;
   HopRecord hops_;
   std::atomic<Offer> offer_{Offer::None};
+  std::atomic<std::uint8_t> single_takes_{0};  // Visits to the global queue before it takes a batch again.
 
   alignas(kCacheLine) Parker parker_;
   WakeReason wake_reason_ = WakeReason::Exit;  // Published by the parker.

@@ -126,7 +126,11 @@ void Worker::review_help() noexcept {
 Runnable* Worker::take_global() noexcept {
   const std::int64_t queued = pool_.cpu_queue.size();
   if (queued <= 0) return nullptr;
-  const std::size_t share = (static_cast<std::size_t>(queued) / pool_.options.core_threads) + 1;
+  std::size_t share = (static_cast<std::size_t>(queued) / pool_.options.core_threads) + 1;
+  if (const std::uint8_t left = single_takes_.load(std::memory_order_relaxed); left != 0) {
+    single_takes_.store(static_cast<std::uint8_t>(left - 1), std::memory_order_relaxed);
+    share = 1;
+  }
   std::array<Runnable*, kBatch> tasks;  // NOLINT(cppcoreguidelines-pro-type-member-init): pop() fills it.
   const std::size_t count = cpu_queue_.pop({tasks.data(), std::min(share, kBatch)});
   if (count == 0) return nullptr;
@@ -141,8 +145,7 @@ Runnable* Worker::take_global() noexcept {
 // A slot's task is taken only from a worker that has begun no task since this one's last close look.
 Runnable* Worker::try_steal(bool closely) noexcept {
   const auto workers = pool_.workers.all();
-  random_ = (random_ * 1'664'525U) + 1'013'904'223U;
-  std::size_t next = (random_ >> 12) % workers.size();
+  std::size_t next = random_below(workers.size());
   const Worker* const suspect = closely ? std::exchange(slot_victim_, nullptr) : nullptr;
   const std::uint64_t suspects_tasks = slot_victim_tasks_;
   for (std::size_t tried = 0; tried < workers.size(); ++tried) {

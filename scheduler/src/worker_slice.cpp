@@ -59,26 +59,32 @@ bool Worker::may_end_at_once() noexcept {
   return true;
 }
 
-// Each line costs memory. So with n such lines open for each worker, the next comes after n slices if it is independent
-// work, and after n * n if it is part of a computation: in t slices a tree of launches gains about the square root of t
-// lines, and one that is awaited the cube root. The pool keeps the counts, since lines move between its queues.
 void Worker::promote_buried_tasks() noexcept {
-  const auto for_each_worker = [this](const std::atomic_size_t& lines) {
-    return lines.load(std::memory_order_relaxed) / pool_.options.core_threads;
-  };
-  SchedulerState::OpenLines& open = pool_.open_lines;
-  const std::size_t next = for_each_worker(open.awaited) + 1;
-  if (++slices_since_awaited_ > next * next && queue_.promote_oldest(open.awaited)) slices_since_awaited_ = 0;
-  if (++slices_since_independent_ <= for_each_worker(open.independent)) return;
-  lines_to_look_in_ = std::min(queue_.turn_count(), kManyTurns) + 1;
+  const std::size_t lines = std::min(queue_.turn_count(), kManyTurns) + 1;
+  if (++slices_since_awaited_ > pool_.slices_before_awaited_line()) {
+    if (lines_before_awaited_ == 0 && lines > 1) lines_before_awaited_ = random_below(lines) + 1;
+    promote_awaited_task(/*newest_waits=*/false);
+  }
+  if (++slices_since_independent_ <= pool_.slices_before_independent_line()) return;
+  lines_to_look_in_ = lines;
   promote_independent_tasks(/*newest_waits=*/false);
 }
 
-// Also as a line yields: beside one that does not, it is never the line that is running when a slice ends.
+// Beside a line that does not yield, one that does is never running when a slice ends.
+void Worker::promote_as_line_yields() noexcept {
+  if (lines_to_look_in_ != 0 && (is_crowded_ || queue_.line_size() > 1))
+    promote_independent_tasks(/*newest_waits=*/is_crowded_);
+  if (lines_before_awaited_ != 0 && --lines_before_awaited_ == 0) promote_awaited_task(/*newest_waits=*/true);
+}
+
 void Worker::promote_independent_tasks(bool newest_waits) noexcept {
   --lines_to_look_in_;
   if (queue_.promote_independent(pool_.open_lines.independent, newest_waits))
     slices_since_independent_ = lines_to_look_in_ = 0;
+}
+
+void Worker::promote_awaited_task(bool newest_waits) noexcept {
+  if (queue_.promote_oldest(pool_.open_lines.awaited, newest_waits)) slices_since_awaited_ = 0;
 }
 
 }  // namespace weft::detail

@@ -170,8 +170,10 @@ TEST(Monitor, CatchesAnUnwatchedSlot) {
 
 TEST(Timers, ExpireOnceOrAreCancelled) { expect_holds<Timers>(kSearch); }
 TEST(Timers, CatchesALostAlarm) { expect_caught<Timers>(kSearch, "alarm_stays_down_during_look", kHang); }
+// If the expiry is not ordered before the canceller's look at the count, the checker reports that look as a race.
 TEST(Timers, CatchesACancelOfOneThatIsExpiring) {
-  expect_caught<Timers>(kSearch, "cancel_trusts_its_hint", "a cancelled timer expired");
+  expect_caught<Timers>(kSearch, "cancel_trusts_its_hint",
+                        "a cancelled timer expired|DATA RACE[^\n]*monitor_test\\.cpp");
 }
 TEST(Timers, ExpireBesideASlowOne) { expect_holds<SlowTimer>(kSearch); }
 TEST(Timers, CatchesOneThatIsHeldUp) { expect_caught<SlowTimer>(kSearch, "stalled_timers_get_no_help", kHang); }

@@ -106,8 +106,11 @@ class Queue : public Model {
   }
 
   static bool run(weft::Runnable* task) {
-    if (task != nullptr) LocalQueue::unpack(*task, [](weft::Runnable& each) { each.run(); });
-    return task != nullptr;
+    if (task == nullptr) return false;
+    weft::detail::TaskQueue<weft::Runnable> tasks;
+    tasks.push(*task);
+    LocalQueue::sift(tasks, [](weft::Runnable& each) { return each.run(), true; });
+    return true;
   }
 
   std::array<Item, 4> items_;

@@ -54,8 +54,8 @@ Fork::BranchJob* Fork::start_branches(Frame& caller, std::size_t count, const Lo
   JobCore& parent = job_of(caller.coroutine());
   const BranchJob* const owner = BranchJob::of(parent);
   BranchJob* const job = owner != nullptr ? owner->cached_ : nullptr;
-  if (job == nullptr || job->is(JobCore::kExposed | JobCore::kCancelling) || !may_start_in_place(parent, loop.worker))
-      [[unlikely]] {
+  if (job == nullptr || job->is(JobCore::kExposed | JobCore::kCancelling) || !may_start_in_place(parent, loop.worker) ||
+      loop.worker->needs_attention()) [[unlikely]] {
     return start_with_new_job(caller, count);
   }
   bind(caller);
@@ -67,20 +67,25 @@ Fork::BranchJob* Fork::start_branches(Frame& caller, std::size_t count, const Lo
   return start_with(*job, count, *loop.worker);
 }
 
-// A dump needs the fence to tell whether a job is cached: see try_stay_cached().
+// A dump needs the fence to tell whether a job is cached: see try_stay_cached(). A recursion gives way on its way down
+// too, or its whole leftmost path would be one task.
 WEFT_NOINLINE Fork::BranchJob* Fork::start_with_new_job(Frame& caller, std::size_t count) {
   JobCore& parent = job_of(caller.coroutine());
   LocalWorker* const worker = LocalWorker::current();
   if (!may_start_in_place(parent, worker)) return start_each(caller, count), nullptr;
   bind(caller);
   auto* const job = new BranchJob(*this, 0, {}, caller.await_site);
-  if (BranchJob* owner = BranchJob::of(parent); owner != nullptr && os::can_fence_all_threads()) {
+  const bool gives_way = worker->needs_attention();
+  if (BranchJob* owner = BranchJob::of(parent); owner != nullptr && !gives_way && os::can_fence_all_threads()) {
     owner->end_cached_jobs();
     job->cache_depth_ = static_cast<std::uint8_t>(owner->cache_depth_ + 1);
     if (job->cache_depth_ != 0) owner->cached_ = job;
   }
   job->link_to(parent, nullptr);
-  return start_with(*job, count, *worker);
+  start_with(*job, count, *worker);
+  if (!gives_way) return job;
+  job->launch(Placement::Awaited);
+  return nullptr;
 }
 
 // A worker runs the newest of its tasks first. The caller counts as one more block, until it has started them all.

@@ -169,6 +169,36 @@ std::string name_of_forks(const testing::TestParamInfo<Forks>& info) {
 INSTANTIATE_TEST_SUITE_P(Of, BesideATree, testing::Values(Forks::AwaitAll, Forks::Async, Forks::Yielding),
                          name_of_forks);
 
+TEST(ATreeThatYields, LetsABuriedBranchStartBesideATreeThatDoesNot) {
+  Tree busy;
+  Tree yielding{.forks = Forks::Yielding};
+  Latch started;
+  const auto start = [&]() -> Task<> { co_return started.count_down(); };
+  const Pool pool({.core_threads = 1});
+  OwnedScope load{pool.cpu()};
+  load.launch(busy.grow(kEndless));
+  busy.await_leaves(1000);
+  load.launch([&]() -> Task<> { co_await await_all(yielding.grow(kEndless), start()); });
+  started.wait();
+  run_blocking(load.close());
+  EXPECT_EQ(yielding.frames.now(), 0);
+}
+
+TEST(AFork, GivesWayOnTheWayDown) {
+  const Pool pool({.core_threads = 1});
+  std::atomic<bool> has_run{false};
+  int depth = 0;
+  const std::function<Task<>()> descend = [&]() -> Task<> {
+    if (depth == 0) std::thread([&] { pool.cpu().dispatch([&] { has_run = true; }); }).join();
+    if (has_run) co_return;
+    ++depth;
+    std::this_thread::sleep_for(3ms);
+    co_await await_all(descend(), []() -> Task<> { co_return; });
+  };
+  run_blocking(pool.cpu(), descend());
+  EXPECT_LT(depth, 100);
+}
+
 TEST(ATreeOfLaunches, ThatYieldsInEachCallDoesNotUnfoldBreadthFirst) {
   constexpr int kHeight = 16;
   const Pool pool({.core_threads = 1});

@@ -42,7 +42,7 @@ TEST(Line, AgreesWithAPlainDequeAsItGrowsAndIsSplit) {
     } else {
       const std::size_t count = random() % (model.size() + 1);
       Line moved;
-      line.move_independent(count, moved);
+      line.offer(count, [&](Entry entry) { return entry.is_independent() && moved.push(entry); });
       std::deque<Entry> independent;
       std::deque<Entry> kept;
       for (std::size_t i = 0; i < model.size(); ++i) {

@@ -53,8 +53,14 @@ class Line {
   void drop_newest() noexcept { end_.store(end() - 1, std::memory_order_relaxed); }
   Entry pop_oldest() noexcept;
 
-  /// Moves the independent ones among its `count` oldest entries to `other`, as far as there is memory for that.
-  void move_independent(std::size_t count, Line& other) noexcept;
+  /// Offers its `count` oldest entries to `try_take`, oldest first, and removes those that it takes.
+  template <class TryTake>
+  void offer(std::size_t count, TryTake try_take) noexcept {
+    for (Entry* each = begin(); each != begin() + count; ++each) {
+      if (try_take(*each)) *each = Entry(nullptr);
+    }
+    close_gaps(count);
+  }
 
   void swap(Line& other) noexcept;
   /// It is empty, and its work is done: it counts no more, and frees its buffer if that is large.
@@ -76,6 +82,7 @@ class Line {
   std::uint32_t count_yield(const Runnable& task) noexcept;
 
  private:
+  void close_gaps(std::size_t count) noexcept;
   bool make_room() noexcept;
   void free_buffer() noexcept;
   void stop_counting() noexcept;

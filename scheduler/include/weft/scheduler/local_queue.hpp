@@ -93,7 +93,7 @@ class LocalQueue {
   /// turns. False if there are none. Its newest task is buried too if the slot is full, or `newest_waits`.
   bool promote_independent(std::atomic_size_t& lines, bool newest_waits) noexcept;
   /// The same for its oldest task, of any kind.
-  bool promote_oldest(std::atomic_size_t& lines) noexcept;
+  bool promote_oldest(std::atomic_size_t& lines, bool newest_waits) noexcept;
 
   /// Marks what is queued now. pop_since() is pop() for what has come since.
   std::size_t mark() noexcept;
@@ -113,15 +113,28 @@ class LocalQueue {
 
   enum class Share : std::uint8_t { Slot, Independent, All };
   /// Moves tasks to `out`: the slot's; from Independent on, also the turns and the line's independent tasks; with All,
-  /// the whole line. Also for its worker.
-  void take(Share share, TaskQueue<Runnable>& out) noexcept;
+  /// the whole line, and the line that the running task goes on with then counts in `lines`. Also for its worker.
+  void take(Share share, TaskQueue<Runnable>& out, std::atomic_size_t* lines = nullptr) noexcept;
 
-  /// Calls `each` with the tasks of a line that has been set aside and frees it, or else with `task` itself.
-  template <class Each>
-  static void unpack(Runnable& task, Each each) noexcept {
-    Line line;
-    if (!try_unpack(task, line)) return each(task);
-    for (const Entry entry : line) each(*entry.task());
+  /// Offers each of `tasks` to `try_take`, and each task of the lines among them. Returns the rest, with the lines
+  /// still whole: a tree's line in pieces would be as many open subtrees.
+  template <class TryTake>
+  static TaskQueue<Runnable> sift(TaskQueue<Runnable> tasks, TryTake try_take) noexcept {
+    TaskQueue<Runnable> rest;
+    while (Runnable* task = tasks.pop()) {
+      Line* const line = line_in(*task);
+      if (line == nullptr) {
+        if (!try_take(*task)) rest.push(*task);
+        continue;
+      }
+      line->offer(line->size(), [&](Entry entry) {
+        if (line_in(*entry.task()) == nullptr) return try_take(*entry.task());
+        tasks.push(*entry.task());
+        return true;
+      });
+      line->size() != 0 ? rest.push(*task) : free_saved_line(*task);
+    }
+    return rest;
   }
 
   bool has_slot_task() const noexcept { return slot_.load(std::memory_order_relaxed) != nullptr; }
@@ -192,7 +205,9 @@ class LocalQueue {
     return task;
   }
 
-  static bool try_unpack(Runnable& task, Line& line) noexcept;
+  /// Null unless `task` is a line that has been set aside.
+  static Line* line_in(Runnable& task) noexcept;
+  static void free_saved_line(Runnable& task) noexcept;
   static Runnable* try_pack(Line& line) noexcept;
   void push_when_full(Entry entry) noexcept;
   void add_turn_with_line(Runnable& task) noexcept;
