@@ -1,9 +1,11 @@
 // Mutex and Semaphore: no permit is lost, and no waiter is left behind a free one.
 #include <array>
 #include <optional>
+#include <weft/builders/await_all.hpp>
 #include <weft/sync/mutex.hpp>
 
 #include "expect.hpp"
+#include "on_two_workers.hpp"
 #include "scope_model.hpp"
 
 namespace model {
@@ -86,6 +88,27 @@ class Rivals : public ScopeModel {
   Plain<int> count_;
 };
 
+/// Two branches on a pool stand back from a mutex, as their budgets run out or as they come back from a turn.
+class StandingBack : public OnTwoWorkers {
+  Task<> add_twice() {
+    for (int i = 0; i < 2; ++i) {
+      if (choose(2) == 0) weft::detail::loop_state.budget = 1;
+      under_way_.open();
+      const weft::MutexGuard guard = co_await mutex_.lock();
+      count_.write(count_.read() + 1);
+    }
+  }
+
+  Task<> count() override {
+    const auto result = co_await weft::attempt(weft::await_all(add_twice(), add_twice()));
+    require(result.ok() ? count_.read() == 4 : cancels_, "a write was lost");
+    require(!mutex_.is_locked(), "the mutex was left locked");
+  }
+
+  weft::Mutex mutex_;
+  Plain<int> count_;
+};
+
 /// Two permits go back while their semaphore is destroyed.
 class Outlived : public Model {
   void thread(unsigned index) override { index == 2 ? semaphore_.reset() : permits_.at(index).reset(); }
@@ -102,6 +125,12 @@ TEST(Mutex, IsHandedOnHoweverAWaiterIsCancelled) {
 }
 
 TEST(Mutex, LetsInOneRivalAtATime) { expect_holds<Rivals>(kLockSearch); }
+
+TEST(Mutex, LosesNoWaiterThatStandsBack) { expect_holds<StandingBack>(kLockSearch); }
+
+TEST(Mutex, CatchesAWaiterThatComesBackWithoutQueueing) {
+  expect_caught<StandingBack>(kLockSearch, "coming_back_takes_regardless", "DATA RACE|left locked");
+}
 
 TEST(Semaphore, IsFreedByTheLastToLetGo) { expect_holds<Outlived>(Search::exhaustive(2)); }
 

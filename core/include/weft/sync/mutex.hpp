@@ -66,6 +66,8 @@ class WEFT_MUST_AWAIT Lock final : public Operation<MutexGuard>, PermitRequest {
     const Frame* frame;  ///< Null if it was cancelled.
   };
 
+  static constexpr bool kSpendsBudget = false;
+
   explicit Lock(PermitSource& permits) noexcept : PermitRequest(permits) {}
 
   WEFT_ALWAYS_INLINE bool start(Frame& caller) { return request(caller, 1, WaitTarget::Kind::Mutex); }

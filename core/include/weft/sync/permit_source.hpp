@@ -5,8 +5,10 @@
 #include <cstdint>
 #include <weft/continuation/ring.hpp>
 #include <weft/continuation/wait.hpp>
+#include <weft/scheduler/counter.hpp>
 #include <weft/scheduler/object_pool.hpp>
 #include <weft/scheduler/race_point.hpp>
+#include <weft/scheduler/runnable.hpp>
 #include <weft/scheduler/spin_lock.hpp>
 
 namespace weft::detail {
@@ -14,23 +16,42 @@ namespace weft::detail {
 class PermitSource;
 
 /// A place in the queue of a PermitSource.
-class PermitWait final : public NamedWait, public RingNode<PermitWait> {
+///
+/// A coroutine that gave way with permits in hand would have all their other users queue up, and as each of those came
+/// back for more, the queue would never end. So on a pool it *stands back*: the wait yields as a task, and only then
+/// asks. So does one that has just passed a lock on, so that a queue drains. No other coroutine can tell that, or a
+/// wait on the spot (LockPatience), from its thread being stopped just before the await.
+class PermitWait final : public NamedWait, public RingNode<PermitWait>, Runnable {
  public:
   PermitWait(PermitSource& permits, std::size_t count, WaitTarget::Kind kind) noexcept
       : NamedWait(kind, &permits), count_(count) {}
 
   /// As Operation::start(). Throws std::logic_error if the caller would wait for a Mutex that it holds.
-  bool start(Frame& caller);
-  bool is_granted() const noexcept { return granted_; }
+  bool start(Frame& caller, bool must_give_way);
+  /// From the coroutine, as it goes on: whether it has the permits.
+  bool finish() const noexcept;
 
  private:
   friend class PermitSource;
+
+  enum class Stage : std::uint8_t { Asking, StandingBack, Withdrawn, Granted };
+
+  bool has_rival_workers() const noexcept;
+  bool is_lock() const noexcept;
+  bool has_just_passed_on() const noexcept;
+  bool is_worth_waiting_for() const noexcept;
+  bool try_take_soon() const noexcept;
+  void come_back(Placement placement) noexcept;
+  void run() noexcept override { come_back(Placement::Woken); }
+  void run_on_worker() noexcept override { come_back(Placement::Handoff); }
+  void unbias(Bias& bias) noexcept override;
+  const void* group() const noexcept override;
 
   bool withdraw() noexcept override;
   PermitSource& source() const noexcept { return *static_cast<PermitSource*>(const_cast<void*>(target().object)); }
 
   std::size_t count_;
-  bool granted_ = false;
+  Stage stage_ = Stage::Asking;  // The source's lock guards it.
 };
 
 /// The state of a Semaphore. One word has the number of free permits, and a bit that says who may change it:
@@ -43,22 +64,20 @@ class PermitWait final : public NamedWait, public RingNode<PermitWait> {
 /// nobody overtakes them. What takes permits or guards the word is acquire; what returns them or opens it is release.
 ///
 /// It lives until its Semaphore is gone and every permit is back. A waiter needs no claim of its own on it: until the
-/// waiter is withdrawn, either others hold some permits or it has been granted its own.
+/// waiter is withdrawn, either others hold some permits or it has been granted its own. Those that stand back are
+/// counted.
 class PermitSource : public Pooled {
  public:
   explicit PermitSource(std::size_t count) noexcept : word_(count), count_(count) {}
 
-  /// False if too few are free, or the word is guarded.
+  /// False if too few are free, the word is guarded, or another thread changes it just then.
   WEFT_ALWAYS_INLINE bool take_if_open(std::size_t count) noexcept {
     std::size_t word = word_.load(std::memory_order_relaxed);
-    while (static_cast<std::ptrdiff_t>(word) >= static_cast<std::ptrdiff_t>(count)) {
-      race_point();
-      if (word_.compare_exchange_weak(word, word - count, std::memory_order_acquire, std::memory_order_relaxed))
-          [[likely]] {
-        return true;
-      }
+    if (static_cast<std::ptrdiff_t>(word) < static_cast<std::ptrdiff_t>(count)) [[unlikely]] {
+      return false;
     }
-    return false;
+    race_point();
+    return word_.compare_exchange_strong(word, word - count, std::memory_order_acquire, std::memory_order_relaxed);
   }
 
   /// False if it would have to wait.
@@ -103,6 +122,10 @@ class PermitSource : public Pooled {
   bool take_guarded(std::size_t count) noexcept;
   void release_guarded(std::size_t count) noexcept;
   bool withdraw(PermitWait& waiter) noexcept;
+  void stand_back(PermitWait& waiter) noexcept;
+  /// True if the waiter is to go on: it has the permits, or has been withdrawn meanwhile.
+  bool come_back(PermitWait& waiter, bool has_taken) noexcept;
+  bool is_guarded() const noexcept { return (word_.load(std::memory_order_relaxed) & kGuarded) != 0; }  // A hint.
 
   // `free` is the number of free permits, from lock() until it is unlocked.
   std::size_t lock() noexcept;
@@ -118,8 +141,10 @@ class PermitSource : public Pooled {
   std::atomic<const Coroutine*> holding_coroutine_{nullptr};  // For dumps. Stale while `holder_` is null.
   SpinLock lock_;
   bool owned_ = true;
+  std::uint32_t standing_back_ = 0;
   const std::size_t count_;
   Ring<PermitWait> waiters_;
+  Counter grants_;
 };
 
 }  // namespace weft::detail

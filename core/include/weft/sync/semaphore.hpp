@@ -35,20 +35,21 @@ class PermitRequest {
     return permits_->take_if_open(count);
   }
 
-  /// As Operation::start().
+  /// As Operation::start(). It spends the budget, before it takes anything.
   WEFT_ALWAYS_INLINE bool request(Frame& caller, std::size_t count, WaitTarget::Kind kind) {
-    if (!caller.coroutine().is_cancelled() && try_take(caller, count)) [[likely]] {
+    const bool must_give_way = Coroutine::must_give_way();
+    if (!must_give_way && !caller.coroutine().is_cancelled() && try_take(caller, count)) [[likely]] {
       return false;
     }
     taker_ = nullptr;
-    return std::construct_at(&wait_, *permits_, count, kind)->start(caller);
+    return std::construct_at(&wait_, *permits_, count, kind)->start(caller, must_give_way);
   }
 
   /// The caller's frame if it has the permits, or else null. If it has been cancelled since, they are passed on.
   WEFT_ALWAYS_INLINE const Frame* keep_permits(std::size_t count) noexcept {
     const Frame* frame = taker_;
     if (frame == nullptr) [[unlikely]] {
-      if (!wait_.is_granted()) return nullptr;
+      if (!wait_.finish()) return nullptr;
       frame = &wait_.waiter().top();
     }
     if (!frame->coroutine().is_cancelled()) [[likely]] {
@@ -72,6 +73,8 @@ class PermitRequest {
 template <class Guard>
 class WEFT_MUST_AWAIT Acquire final : public Operation<Guard>, PermitRequest {
  public:
+  static constexpr bool kSpendsBudget = false;
+
   Acquire(PermitSource& permits, std::size_t count, WaitTarget::Kind kind) noexcept
       : PermitRequest(permits), count_(count), kind_(kind) {}
 

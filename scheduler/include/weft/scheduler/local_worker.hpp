@@ -78,6 +78,7 @@ class LocalWorker {
   }
 
   void count_cpu_task() noexcept { cpu_tasks_.add(); }
+  std::uint64_t cpu_tasks() const noexcept { return cpu_tasks_.value(); }
 
   /// It wakes a task that last ran on another thread.
   void count_migrant() noexcept {
