@@ -9,24 +9,32 @@
 
 namespace weft::detail {
 
+/// How much a worker has done. Tasks alone would mislead: the same work takes more of them when it is shared.
+struct Steps {
+  std::uint64_t value() const noexcept { return tasks.value() + ready_awaits.value(); }
+
+  const Counter& tasks;
+  const Counter& ready_awaits;
+};
+
 /// Keeps a thief away from a worker that does as well alone. Coroutines that pass small things to one another run
 /// several times slower on two cores than on one, since each wake-up moves cache lines.
 ///
 ///   free ──steals independent tasks──▶ helping ──has run short ones for a while, and runs out──▶ sparing ──▶ free
 ///
-/// It spares its victim for as long as that begins tasks more quickly than it did with help, and about as quickly as
+/// It spares its victim for as long as that takes steps more quickly than it did with help, and about as quickly as
 /// the two did together; up to a limit that doubles each time it is reached. Otherwise it helps for twice as long
 /// before it tries again.
 class Restraint {
  public:
-  /// At each steal. `victim` counts the tasks that a worker has begun, and `own` is the thief's count.
-  void help(const Counter& victim, std::uint64_t own, Instant now) noexcept {
+  /// At each steal. `own` is the thief's count of steps.
+  void help(const Steps& victim, std::uint64_t own, Instant now) noexcept {
     if (helped_ == nullptr) {
       own_before_ = own;
       busy_ = {};
-      start_ = {.tasks = victim.value(), .time = now};
+      start_ = {.steps = victim.value(), .time = now};
     } else if (helped_ != &victim) {
-      start_.tasks += victim.value() - helped_->value();
+      start_.steps += victim.value() - helped_->value();
     }
     helped_ = &victim;
     spared_ = nullptr;
@@ -42,8 +50,8 @@ class Restraint {
   void run_out(std::uint64_t own, Instant now) noexcept {
     if (would_spare(own, now)) {
       spared_ = helped_;
-      last_look_ = {.tasks = spared_->value(), .time = now};
-      const double victims = rate(last_look_.tasks - start_.tasks, now - start_.time);
+      last_look_ = {.steps = spared_->value(), .time = now};
+      const double victims = rate(last_look_.steps - start_.steps, now - start_.time);
       rate_to_beat_ = std::max(kFaster * victims, kNearly * (victims + rate(own - own_before_, now - start_.time)));
       rounds_ = 0;
       next_look_ = kFirstLook;
@@ -56,21 +64,21 @@ class Restraint {
   void forget() noexcept { helped_ = spared_ = nullptr; }
 
   /// The count of the worker that is not to be robbed, or null.
-  const Counter* spared() const noexcept { return spared_; }
+  const Steps* spared() const noexcept { return spared_; }
 
-  /// After each round. True if it is time for look(). Each costs the victim a cache miss, so they grow rarer.
+  /// After each round. True if it is time for look(). A program has phases, so a look covers many rounds.
   bool count_round() noexcept { return spared_ != nullptr && ++rounds_ == next_look_; }
 
   /// The time until the first does not count, since the victim's cache is cold.
   void look(Instant now) noexcept {
-    const Sample before = std::exchange(last_look_, {.tasks = spared_->value(), .time = now});
-    next_look_ += std::min(rounds_, kLongestLook);
-    if (rounds_ == kFirstLook && last_look_.tasks != before.tasks) {
+    const Sample before = std::exchange(last_look_, {.steps = spared_->value(), .time = now});
+    next_look_ += kBetweenLooks;
+    if (rounds_ == kFirstLook && last_look_.steps != before.steps) {
       start_ = last_look_;
       return;
     }
-    const bool does_well = are_short(last_look_.tasks - before.tasks, now - before.time) &&
-                           rate(last_look_.tasks - start_.tasks, now - start_.time) >= rate_to_beat_;
+    const bool does_well = are_short(last_look_.steps - before.steps, now - before.time) &&
+                           rate(last_look_.steps - start_.steps, now - start_.time) >= rate_to_beat_;
     const Clock::duration spent = now - start_.time;
     if (does_well && spent < limit_) return;
     limit_ = std::min(does_well ? 2 * spent : limit_ / 2, kLongestSparing);
@@ -80,37 +88,37 @@ class Restraint {
 
  private:
   struct Sample {
-    std::uint64_t tasks = 0;
+    std::uint64_t steps = 0;
     Instant time;
   };
 
-  /// A longer task is worth its cache misses.
-  static constexpr std::chrono::duration<double, std::micro> kShortTask{8};
-  /// Under one, since contention itself makes for more tasks.
+  /// A longer step is worth its cache misses.
+  static constexpr std::chrono::duration<double, std::micro> kShortStep{8};
+  /// Under one, since the victim's cache is still warming up.
   static constexpr double kNearly = 0.8;
-  /// If the help did not slow the victim, it was all gain, however few tasks it counted.
+  /// If the help did not slow the victim, it was all gain, however few steps it counted.
   static constexpr double kFaster = 1.15;
   static constexpr std::chrono::microseconds kShortestHelp{64};
-  static constexpr std::chrono::microseconds kLongestHelp{1024};
+  static constexpr std::chrono::microseconds kLongestHelp{8192};
   static constexpr Clock::duration kLongestSparing = std::chrono::milliseconds(1);
   // In rounds of a search, each of about a microsecond.
-  static constexpr int kFirstLook = 12;
-  static constexpr int kLongestLook = 32;
+  static constexpr int kFirstLook = 32;
+  static constexpr int kBetweenLooks = 96;
 
-  static double rate(std::uint64_t tasks, Clock::duration time) noexcept {
-    return static_cast<double>(tasks) / (std::max(time, Clock::duration(1)) / kShortTask);
+  static double rate(std::uint64_t steps, Clock::duration time) noexcept {
+    return static_cast<double>(steps) / (std::max(time, Clock::duration(1)) / kShortStep);
   }
-  static bool are_short(std::uint64_t tasks, Clock::duration time) noexcept { return rate(tasks, time) >= 1; }
+  static bool are_short(std::uint64_t steps, Clock::duration time) noexcept { return rate(steps, time) >= 1; }
 
   Sample start_;  // Of the help, and then of the sparing.
 
-  const Counter* helped_ = nullptr;
+  const Steps* helped_ = nullptr;
   std::uint64_t own_before_ = 0;
   Instant stolen_at_;
   Clock::duration busy_{};
   std::chrono::microseconds least_help_ = kShortestHelp;
 
-  const Counter* spared_ = nullptr;
+  const Steps* spared_ = nullptr;
   Sample last_look_;
   double rate_to_beat_ = 0;
   int rounds_ = 0;

@@ -206,6 +206,7 @@ class Worker final : public LocalWorker {
   bool search_patiently_ = false;
   Courtesy courtesy_;
   SmallSteal last_small_steal_;
+  const Steps steps_{.tasks = cpu_tasks_, .ready_awaits = ready_awaits_};
   Restraint restraint_;
   Worker* helped_ = nullptr;  // Whose independent tasks it took last, until it runs out.
   std::uint64_t tasks_at_review_ = 0;

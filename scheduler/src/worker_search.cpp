@@ -36,7 +36,7 @@ void pause_for_a_round() noexcept {
 Runnable* Worker::search(bool woken) noexcept {
   has_permit_ = searching_ = true;
   if (std::exchange(helped_, nullptr) != nullptr && !woken) {
-    restraint_.run_out(cpu_tasks_.value(), Clock::now());
+    restraint_.run_out(steps_.value(), Clock::now());
   } else {
     restraint_.forget();
   }
@@ -113,7 +113,7 @@ void Worker::review_help() noexcept {
   if (helped_ == nullptr) return;
   const bool are_many = cpu_tasks_.value() - tasks_at_review_ <= kMostTasksPerMigrant * kMigrantsPerReview;
   await_review();
-  if (!are_many || !restraint_.would_spare(cpu_tasks_.value(), Clock::now())) return;
+  if (!are_many || !restraint_.would_spare(steps_.value(), Clock::now())) return;
   if (helped_->queue_.empty() || pool_.has_unattended_poller()) return;
   TaskQueue<Runnable> tasks;
   queue_.set_aside(/*first=*/false);
@@ -151,7 +151,7 @@ Runnable* Worker::try_steal(bool closely) noexcept {
   for (std::size_t tried = 0; tried < workers.size(); ++tried) {
     Worker& victim = *workers[next];
     if (++next == workers.size()) next = 0;
-    if (&victim == this || &victim.cpu_tasks_ == restraint_.spared()) continue;
+    if (&victim == this || &victim.steps_ == restraint_.spared()) continue;
     const LocalQueue& queue = victim.queue_;
     bool slot_too = false;
     if (closely && queue.has_slot_task()) {
@@ -183,7 +183,7 @@ Runnable* Worker::steal_from(Worker& victim, bool slot_too) noexcept {
   const Instant now = Clock::now();
   if (loot.entries[0].is_independent()) {
     helped_ = &victim;
-    restraint_.help(victim.cpu_tasks_, cpu_tasks_.value(), now);
+    restraint_.help(victim.steps_, steps_.value(), now);
     await_review();
   }
   if (loot.count == 1) {

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <weft/continuation/resume_loop.hpp>
+#include <weft/scheduler/local_worker.hpp>
 #include <weft/scheduler/os.hpp>
 
 #include "continuation/exception_state.hpp"
@@ -88,6 +89,11 @@ LoopPause::LoopPause() noexcept {
 LoopPause::~LoopPause() {
   observers.fetch_and(~Pausing);
   observers.notify_all();
+}
+
+void renew_budget() noexcept {
+  const std::int32_t spent = kAwaitBudget - std::exchange(loop_state.budget, kAwaitBudget);
+  if (loop_state.worker != nullptr) loop_state.worker->count_ready_awaits(static_cast<std::uint64_t>(spent));
 }
 
 void prepare_loop() noexcept { with_thread(loop_state).stack_limit = nearer_limit(loop_state.stack_limit); }

@@ -158,6 +158,7 @@ void DispatchedContinuation::run_on_own_pool() noexcept {
     prepare_workers_loop(LocalWorker::current());
   }
   run_resume_loop(*this);
+  if (loop_state.budget != kAwaitBudget) renew_budget();
 }
 
 void DispatchedContinuation::run_elsewhere_on_worker() noexcept {

@@ -32,7 +32,7 @@ class LockPatience {
     return has_taken;
   }
 
-  /// For one that has stood back. Were it to join a queue that is moving, that would never end.
+  /// Waits while the queue moves. If newcomers kept joining it, it would never end.
   template <class HasQueue>
   void let_queue_drain(HasQueue has_queue, const Counter& turns) noexcept {
     if (!has_queue() || !drains_.take()) return;

@@ -135,7 +135,7 @@ bool PermitWait::start(Frame& caller, bool must_give_way) {
     loop_state.worker->accept(*this, TaskKind::Cpu, Placement::Yield);
     return suspend();
   }
-  const bool has_taken = is_worth_waiting_for() && has_rival_workers() && try_take_soon();
+  const bool has_taken = is_lock() && has_rival_workers() && try_take_soon();
   if (!has_taken && !source().take_or_queue(count_, this)) return suspend();
   stage_ = Stage::Granted;
   return must_give_way && give_way(caller);
@@ -158,10 +158,9 @@ inline bool PermitWait::has_just_passed_on() const noexcept {
          last_turn.task == loop_state.worker->cpu_tasks();
 }
 
-inline bool PermitWait::is_worth_waiting_for() const noexcept { return is_lock() && !source().is_guarded(); }
-
 bool PermitWait::try_take_soon() const noexcept {
-  return patience.wait([this] { return source().take_if_open(count_); });
+  patience.let_queue_drain([this] { return source().is_guarded(); }, source().grants_);
+  return !source().is_guarded() && patience.wait([this] { return source().take_if_open(count_); });
 }
 
 bool PermitWait::finish() const noexcept {
@@ -171,8 +170,7 @@ bool PermitWait::finish() const noexcept {
 }
 
 void PermitWait::come_back(Placement placement) noexcept {
-  if (is_lock()) patience.let_queue_drain([this] { return source().is_guarded(); }, source().grants_);
-  const bool has_taken = source().take_if_open(count_) || (is_worth_waiting_for() && try_take_soon());
+  const bool has_taken = source().take_if_open(count_) || (is_lock() && try_take_soon());
   if (source().come_back(*this, has_taken)) resume(placement);
 }
 

@@ -7,22 +7,25 @@ namespace {
 
 using namespace std::chrono_literals;
 
+constexpr int kOneTrial = 150;
+
 /// A thief and its victim, on a clock of their own. Rates are tasks in a microsecond, and a round takes one.
 class Thief : public testing::Test {
  protected:
   void help_for(std::chrono::microseconds time, double own_rate, double victims_rate) {
-    restraint_.help(victim_, own_, now_);
+    restraint_.help(victims_steps_, own_, now_);
     own_ += static_cast<std::uint64_t>(own_rate * static_cast<double>(time.count()));
     victim_.add(static_cast<std::uint64_t>(victims_rate * static_cast<double>(time.count())));
     now_ += time;
     restraint_.run_out(own_, now_);
   }
 
-  int rounds_spared(std::uint64_t victims_rate) {
+  int rounds_spared(std::uint64_t victims_rate, std::uint64_t awaits_rate = 0) {
     int rounds = 0;
     for (; restraint_.spared() != nullptr; ++rounds) {
       now_ += 1us;
       victim_.add(victims_rate);
+      ready_awaits_.add(awaits_rate);
       if (restraint_.count_round()) restraint_.look(now_);
     }
     return rounds;
@@ -30,6 +33,8 @@ class Thief : public testing::Test {
 
   Restraint restraint_;
   Counter victim_;
+  Counter ready_awaits_;
+  const Steps victims_steps_{.tasks = victim_, .ready_awaits = ready_awaits_};
   std::uint64_t own_ = 0;
   Instant now_;
 };
@@ -43,7 +48,7 @@ TEST_F(Thief, SparesAVictimThatDoesAsWellAloneForLongerEachTimeButNotForEver) {
     before = rounds;
   }
   EXPECT_GE(before, 1000);
-  EXPECT_LT(before, 1100);
+  EXPECT_LT(before, 1150);
 }
 
 TEST_F(Thief, SoonReturnsToAVictimThatIsSlowerAloneAndThenTriesLessOften) {
@@ -62,14 +67,23 @@ TEST_F(Thief, SoonReturnsToAVictimThatBeginsALongTask) {
     rounds_spared(4);
   }
   help_for(100us, 2, 2);
-  EXPECT_LT(rounds_spared(0), 20);
+  EXPECT_LT(rounds_spared(0), kOneTrial);
 }
 
 TEST_F(Thief, SoonReturnsToAVictimThatItDidNotSlowThoughItsOwnTasksWereFew) {
   for (int i = 0; i < 10; ++i) {
     help_for(2000us, 0.2, 20);
-    EXPECT_LT(rounds_spared(20), 30);
+    EXPECT_LT(rounds_spared(20), kOneTrial);
   }
+}
+
+TEST_F(Thief, SparesAVictimThatNeedsFewerTasksAloneForMoreWork) {
+  int rounds = 0;
+  for (int i = 0; i < 10; ++i) {
+    help_for(100us, 4, 4);
+    rounds = rounds_spared(1, /*awaits_rate=*/16);
+  }
+  EXPECT_GE(rounds, 1000);
 }
 
 TEST_F(Thief, NeverSparesAVictimWhoseTasksWereLong) {
@@ -81,7 +95,7 @@ TEST_F(Thief, JudgesManySmallStealsTogether) {
   help_for(10us, 1, 1);
   EXPECT_EQ(restraint_.spared(), nullptr);
   for (int i = 0; i < 10 && restraint_.spared() == nullptr; ++i) help_for(10us, 1, 1);
-  EXPECT_EQ(restraint_.spared(), &victim_);
+  EXPECT_EQ(restraint_.spared(), &victims_steps_);
 }
 
 }  // namespace

@@ -96,11 +96,14 @@ inline void end_block(Coroutine& job) noexcept {
 /// From a frame: its owner.
 WEFT_READS_THREAD_LOCAL inline Coroutine& running_coroutine() noexcept { return *loop_state.running; }
 
+/// Has the worker count the awaits that were ready, if the loop is a worker's.
+void renew_budget() noexcept;
+
 inline bool Coroutine::must_give_way() noexcept {
   if (--loop_state.budget != 0 && loop_state.attention->load(std::memory_order_relaxed) == 0) [[likely]] {
     return false;
   }
-  loop_state.budget = kAwaitBudget;
+  renew_budget();
   return true;
 }
 

@@ -39,7 +39,6 @@ class PermitWait final : public NamedWait, public RingNode<PermitWait>, Runnable
   bool has_rival_workers() const noexcept;
   bool is_lock() const noexcept;
   bool has_just_passed_on() const noexcept;
-  bool is_worth_waiting_for() const noexcept;
   bool try_take_soon() const noexcept;
   void come_back(Placement placement) noexcept;
   void run() noexcept override { come_back(Placement::Woken); }

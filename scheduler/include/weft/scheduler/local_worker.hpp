@@ -80,6 +80,9 @@ class LocalWorker {
   void count_cpu_task() noexcept { cpu_tasks_.add(); }
   std::uint64_t cpu_tasks() const noexcept { return cpu_tasks_.value(); }
 
+  /// Suspension points that its task has passed without stopping.
+  void count_ready_awaits(std::uint64_t count) noexcept { ready_awaits_.add(count); }
+
   /// It wakes a task that last ran on another thread.
   void count_migrant() noexcept {
     if (--migrants_to_review_ == 0) [[unlikely]] {
@@ -119,6 +122,7 @@ class LocalWorker {
   std::atomic<const void*> open_pool_{this};  // Its CoroutineScheduler while that takes tasks.
   Handoff handoff_;
   Counter cpu_tasks_;
+  Counter ready_awaits_;
   std::atomic_uint8_t attention_{0};  // Spelt so that the model checker does not explore its loads.
   // Filling the slot wakes a thief only this many more times. Whoever sees a task wait there for long tops it up.
   std::atomic_uint8_t slot_credit_{0};  // Only a hint.
