@@ -1,6 +1,9 @@
 // Channels, select and the mutex.
 #include <array>
+#include <atomic>
+#include <cstdint>
 #include <optional>
+#include <vector>
 
 #include "on_pool.hpp"
 
@@ -126,15 +129,43 @@ Task<Count> free_mutex(Count operations) {
   co_return counter;
 }
 
+// One sender copies each element to many receivers. They are quickest on the sender's own worker.
+Task<Count> broadcast(Count operations) {
+  constexpr Count kReceivers = 50;
+  std::atomic<Count> received{0};
+  co_await weft::coroutine_scope([&](Scope& scope) -> Task<> {
+    std::vector<weft::Channel<Count>> channels;
+    for (Count i = 0; i < kReceivers; ++i) {
+      scope.launch([&received, channel = channels.emplace_back(16)]() -> Task<> {
+        Count sum = 0;
+        while (const std::optional<Count> element = co_await channel.receive()) sum += *element;
+        received += sum;
+      });
+    }
+    for (Count i = 0; i < operations / kReceivers; ++i) {
+      for (const weft::Channel<Count>& channel : channels) co_await channel.send(1);
+    }
+    for (const weft::Channel<Count>& channel : channels) channel.close();
+  });
+  co_return received.load();
+}
+
+// Each step waits for the last, so the time does not depend on where the loop lies in memory.
+void multiply(Count steps) {
+  auto product = static_cast<std::uint64_t>(steps) | 1U;
+  for (Count step = 0; step < steps; ++step) product *= product;
+  benchmark::DoNotOptimize(product);
+}
+
 // Each unlock wakes the next waiter, and then the coroutine computes.
 Task<Count> convoy(Count operations) {
   weft::Mutex lock;
   Count counter = 0;
   co_await shared_among(16, operations, [&](Count turns) -> Task<Count> {
     for (Count i = 0; i < turns; ++i) {
-      for (Count step = 0; step < 100'000; ++step) benchmark::DoNotOptimize(step);
+      multiply(30'000);
       const weft::MutexGuard guard = co_await lock.lock();
-      for (Count step = 0; step < 10'000; ++step) benchmark::DoNotOptimize(step);
+      multiply(3'000);
       ++counter;
     }
     co_return turns;
@@ -149,6 +180,7 @@ Task<Count> convoy(Count operations) {
     on_pool("fan_in", 400'000, fan_in),
     on_pool("pipeline", 200'000, [](Count count) { return through(5, weft::Capacity(64), count); }),
     on_pool("unlimited", 1'000'000, [](Count count) { return through(1, weft::unlimited, count); }),
+    on_pool("broadcast", 1'000'000, broadcast),
     on_pool("mutex", 1'000'000, mutex),
     on_pool("convoy", 1'600, convoy),
     on_pool("free_mutex", 2'000'000, free_mutex),

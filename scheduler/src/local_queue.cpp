@@ -204,6 +204,12 @@ void LocalQueue::join(TaskQueue<Runnable>& tasks) noexcept {
   });
 }
 
+void LocalQueue::close_line_if_empty() noexcept {
+  locked([this] {
+    if (line_.size() == 0) line_.close();
+  });
+}
+
 void LocalQueue::take(Share share, TaskQueue<Runnable>& out, std::atomic_size_t* lines) noexcept {
   locked([&] {
     const auto give = [&](Runnable* task) {

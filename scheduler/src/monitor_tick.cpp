@@ -71,6 +71,8 @@ void Monitor::inspect(Worker& worker, bool has_free_permit) noexcept {
                        progress.cpu_tasks - before.cpu_tasks < kFewTasks;
   if (is_slow && queue.has_slot_task()) worker.give_slot_credit();
 
+  if (!progress.has_permit() && seen.ticks_stuck == kTicksBeforeWholeLine) queue.close_line_if_empty();
+
   // Nobody else could run its tasks, and coming back to it as new work would only bury the older ones again.
   if (is_stuck && progress.has_permit() && pool_.options.core_threads == 1) return;
 
@@ -84,7 +86,7 @@ void Monitor::inspect(Worker& worker, bool has_free_permit) noexcept {
   TaskQueue<Runnable> tasks;
   queue.take(share, tasks, progress.has_permit() ? &pool_.open_lines.awaited : nullptr);
   if (!tasks.empty()) worker.stop_taking_batches();
-  if (share == Share::All) seen.ticks_stuck = 0;
+  if (share == Share::All && progress.has_permit()) seen.ticks_stuck = 0;
   while (Runnable* task = tasks.pop()) pool_.share(*task, TaskKind::Cpu);
 }
 

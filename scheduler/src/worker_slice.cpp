@@ -74,7 +74,8 @@ void Worker::promote_buried_tasks() noexcept {
 void Worker::promote_as_line_yields() noexcept {
   if (lines_to_look_in_ != 0 && (is_crowded_ || queue_.line_size() > 1))
     promote_independent_tasks(/*newest_waits=*/is_crowded_);
-  if (lines_before_awaited_ != 0 && --lines_before_awaited_ == 0) promote_awaited_task(/*newest_waits=*/true);
+  if (lines_before_awaited_ == 0) return;
+  if (--lines_before_awaited_ == 0) promote_awaited_task(/*newest_waits=*/true);
 }
 
 void Worker::promote_independent_tasks(bool newest_waits) noexcept {

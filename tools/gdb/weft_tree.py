@@ -110,6 +110,8 @@ def activity_of(job: Job, children: list[Job]) -> tuple[str, Target | None, tupl
         return "waits for the branches below", None, job.awaits()
     if any(child.has("Scoped") for child in children):
         return "waits for the scope below", None, job.awaits()
+    if int(job.core["queued_"]):
+        return "is queued", None, job.awaits()
     if job.has("Suspended"):
         if job.has("Cancellable") and "::AsioOperation<" in class_at(int(job.core["wait_"])):
             return "waits for I/O, which can be cancelled", None, job.awaits()
@@ -117,8 +119,6 @@ def activity_of(job: Job, children: list[Job]) -> tuple[str, Target | None, tupl
             return "waits for a callback, even if cancelled", None, job.awaits()
         if job.has("Cancellable"):
             return *wait_of(int(job.core["wait_"])), job.awaits()
-    if int(job.core["queued_"]):
-        return "is queued", None, job.awaits()
     return "is running" + thread_text(int(job.core["thread_"])), None, ()
 
 

@@ -256,13 +256,14 @@ class Inspector {
       if (!child->is(JobCore::kScoped) || child->is_cached()) continue;
       return child->is(JobCore::kConcurrent) ? Phase::ForBranches : Phase::ForScope;
     }
+    const Coroutine::Queued queued = job.queued();
+    if (queued != Coroutine::Queued::No && queued != Coroutine::Queued::Cached) return Phase::Queued;
     if (job.is(Decision::kSuspended)) {
       if (job.is(Decision::kCancellable) && job.wait_->target().kind == WaitTarget::Kind::Io) return Phase::InWait;
       if (job.awaits_callback()) return Phase::ForCallback;
       if (job.is(Decision::kCancellable)) return Phase::InWait;
     }
-    const Coroutine::Queued queued = job.queued();
-    return queued == Coroutine::Queued::No || queued == Coroutine::Queued::Cached ? Phase::Running : Phase::Queued;
+    return Phase::Running;
   }
 
   JobRecord read(JobCore& job) {

@@ -107,13 +107,16 @@ void PermitSource::stand_back(PermitWait& waiter) noexcept {
 }
 
 bool PermitSource::come_back(PermitWait& waiter, bool has_taken) noexcept {
-  std::size_t free = lock() + (has_taken ? waiter.count_ : 0);
+  const std::size_t free = lock() + (has_taken ? waiter.count_ : 0);
   --standing_back_;
   if (waiter.stage_ == PermitWait::Stage::Withdrawn) return unlock_and_grant(free), true;
   const bool takes = has_taken || (free >= waiter.count_ && waiters_.empty());
   waiter.stage_ = takes ? PermitWait::Stage::Granted : PermitWait::Stage::Asking;
-  takes ? static_cast<void>(free -= waiter.count_) : waiters_.push_back(waiter);
-  unlock(free);
+  if (!takes) {
+    waiters_.push_back(waiter);
+    waiter.waiter().set_queued(Coroutine::Queued::No);
+  }
+  unlock(takes ? free - waiter.count_ : free);
   return takes;
 }
 
@@ -132,6 +135,7 @@ bool PermitWait::start(Frame& caller, bool must_give_way) {
   }
   if ((must_give_way || has_just_passed_on()) && has_rival_workers()) {
     source().stand_back(*this);
+    waiter().set_queued(Coroutine::Queued::OnPool);
     loop_state.worker->accept(*this, TaskKind::Cpu, Placement::Yield);
     return suspend();
   }

@@ -1,6 +1,9 @@
 // A lock that is never held across a suspension has no lasting queue: its users give way before they ask for it.
 #include <memory>
+#include <sstream>
+#include <string>
 #include <vector>
+#include <weft/debug/dump.hpp>
 
 #include "support.hpp"
 
@@ -87,6 +90,13 @@ class StandingBack : public ALock {
 
 TEST_F(StandingBack, OneOutlivesItsMutex) {
   EXPECT_TRUE(gets_the_lock([&](const Job& /*job*/) { owned_.reset(); }));
+}
+
+// The virtual clock of a test goes by the same reading.
+TEST_F(StandingBack, OneIsQueuedInADumpAndDoesNotWaitForTheMutex) {
+  std::ostringstream dump;
+  EXPECT_TRUE(gets_the_lock([&](const Job& /*job*/) { dump_coroutines(dump); }));
+  EXPECT_EQ(dump.str().find("waits to lock"), std::string::npos) << dump.str();
 }
 
 TEST_F(StandingBack, OneThatIsCancelledLeavesAMutexThatIsHeld) {

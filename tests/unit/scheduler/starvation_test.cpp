@@ -185,6 +185,33 @@ TEST_P(StarvationWithAStuckWorker, ABusyWorkerTakesTheTask) {
   EXPECT_LE(slices_waited(), kBehindAStuckWorker);
 }
 
+// Each line that counts as open delays the next.
+TEST(OpenLines, DoNotIncludeThatOfAWorkerThatHasLeftForABlockingTask) {
+  CoroutineScheduler pool({.core_threads = 2});
+  Latch busy;
+  Latch done;
+  const auto open_lines = [] { return detail::Worker::current()->pool().open_lines.awaited.load(); };
+  Step sibling([] {});
+  Step blocking([&] {
+    spin_until([&] { return open_lines() == 0; });
+    done.count_down();
+  });
+  Step stuck([&] {
+    pool.dispatch(sibling, TaskKind::Cpu, Placement::Awaited);
+    spin_until([&] { return open_lines() == 1; });
+    pool.dispatch(blocking, TaskKind::Blocking, Placement::Handoff);
+  });
+  pool.dispatch([&] {
+    busy.count_down();
+    done.wait();
+  });
+  busy.wait();
+  pool.dispatch(stuck);
+  done.wait();
+  pool.shutdown();
+  EXPECT_GE(pool.metrics().blocking_tasks, 1U);
+}
+
 // kotlinx.coroutines 4752.
 TEST_P(StarvationWithAStuckWorker, ThePermitsHolderTakesTheTaskOfABlockedWorker) {
   Step blocker([&] { done_.wait(); });

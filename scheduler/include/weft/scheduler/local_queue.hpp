@@ -111,6 +111,9 @@ class LocalQueue {
   /// gone idle.
   void join(TaskQueue<Runnable>& tasks) noexcept;
 
+  /// For a worker that has left for blocking tasks, so that its line no longer counts as open.
+  void close_line_if_empty() noexcept;
+
   enum class Share : std::uint8_t { Slot, Independent, All };
   /// Moves tasks to `out`: the slot's; from Independent on, also the turns and the line's independent tasks; with All,
   /// the whole line, and the line that the running task goes on with then counts in `lines`. Also for its worker.
