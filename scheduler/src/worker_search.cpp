@@ -70,7 +70,10 @@ Runnable* Worker::search(bool woken) noexcept {
     is_patient |= slot_victim_ != nullptr;
     if (last && (!is_patient || round >= kPatientRounds)) return nullptr;
     if (round % kRoundsPerYield != kRoundsPerYield / 2 || !courtesy_.try_yield()) pause_for_a_round();
-    if (restraint_.count_round()) restraint_.look(Clock::now());
+    if (restraint_.count_round()) {
+      restraint_.look(Clock::now());
+      round = 0;  // One that it spares no longer gets a whole search, since its slot takes two close looks.
+    }
   }
   searching_ = false;
   permit_changes_.add();

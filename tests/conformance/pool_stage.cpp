@@ -41,6 +41,7 @@ class PoolStage final : public Stage {
 
   History play() {
     const Job root = interpreter_.launch_root();
+    await_first_event();
     if (!is_determinate(program_) && !ends_before_idling(kSeemsStuck)) {
       root.cancel();
       if (!ends_before_idling(kSeemsStuck)) cancel_shields();
@@ -61,6 +62,12 @@ class PoolStage final : public Stage {
   }
 
  private:
+  /// A program that was cancelled before it began would pass whatever it holds.
+  void await_first_event() {
+    std::unique_lock lock(mutex_);
+    changed_.wait_for(lock, kHangs, [this] { return history_.events != 0; });
+  }
+
   bool ends_before_idling(std::chrono::milliseconds idle) {
     std::unique_lock lock(mutex_);
     for (;;) {
@@ -102,15 +109,15 @@ class PoolStage final : public Stage {
   void note(const std::string& text) override {
     const std::lock_guard lock(mutex_);
     history_.lines[++history_.events] = text;
-    if (!text.starts_with("end ")) return;
-    ended_ = true;
-    changed_.notify_one();
+    ended_ = ended_ || text.starts_with("end ");
+    if (ended_ || history_.events == 1) changed_.notify_one();
   }
 
   void begins(const Scope& scope, const Node& statement) override {
     std::unique_lock lock(mutex_);
     History::Span& span = history_.statements[&statement];
     span.begin = ++history_.events;
+    if (span.begin == 1) changed_.notify_one();
     ++span.times_begun;
     if (!first_in_shield_.contains(&statement)) return;
     if (!shields_are_off_) return shields_.push_back(scope);
