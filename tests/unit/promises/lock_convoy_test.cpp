@@ -12,25 +12,12 @@ namespace {
 
 using namespace support;
 
-/// One worker of two is kept busy, so the other runs every coroutine.
-class ALock : public testing::Test {
+class ALock : public OneWorkerStuck {
  protected:
-  ALock() {
-    pool_.cpu().dispatch([this] {
-      busy_.count_down();
-      released_.wait();
-    });
-    busy_.wait();
-  }
-  ~ALock() override { released_.count_down(); }
-
   static Task<> lock_often(Mutex& mutex, int times) {
     for (int i = 0; i < times; ++i) const MutexGuard guard = co_await mutex.lock();
   }
 
-  Latch busy_;
-  Latch released_;
-  Pool pool_{{.core_threads = 2}};
   Mutex mutex_;
 };
 

@@ -10,25 +10,12 @@ namespace {
 
 using namespace support;
 
-/// The monitor moves a stuck worker's tasks only if there is another. This one is stuck for the whole test.
-class BesideAStuckWorker : public testing::Test {
+/// The monitor moves a stuck worker's tasks only if there is another.
+class BesideAStuckWorker : public OneWorkerStuck {
  protected:
-  BesideAStuckWorker() {
-    pool_.cpu().dispatch([this] {
-      stuck_.count_down();
-      released_.wait();
-    });
-    stuck_.wait();
-  }
-  ~BesideAStuckWorker() override { released_.count_down(); }
-
   void wait_until_robbed() const {
     spin_until([this] { return pool_.metrics().local_queue_depth == 0; });
   }
-
-  Latch stuck_;
-  Latch released_;
-  Pool pool_{{.core_threads = 2}};
 };
 
 TEST_F(BesideAStuckWorker, LongTasksKeepTheirPlacesInTheGlobalQueue) {

@@ -58,6 +58,23 @@ struct Tree {
   Gauge frames{};
 };
 
+/// One worker of two is stuck for the whole test, so the other runs every task.
+class OneWorkerStuck : public testing::Test {
+ protected:
+  OneWorkerStuck() {
+    pool_.cpu().dispatch([this] {
+      stuck_.count_down();
+      released_.wait();
+    });
+    stuck_.wait();
+  }
+  ~OneWorkerStuck() override { released_.count_down(); }
+
+  Latch stuck_;
+  Latch released_;
+  Pool pool_{{.core_threads = 2}};
+};
+
 /// The dispatchers that run one task at a time, given a pool of one worker and one place in IO.
 enum class Place : std::uint8_t { Cpu, Io, CpuView, IoView };
 
