@@ -8,6 +8,7 @@
 #include "dispatch/inline_queue.hpp"
 #include "dispatch/process_dispatchers.hpp"
 #include "dispatch/process_pool.hpp"
+#include "dispatch/task_run.hpp"
 #include "job/exit.hpp"
 
 namespace weft::detail {
@@ -35,6 +36,10 @@ BlockingLoop::BlockingLoop()
 // What is left belongs to coroutines that were given this dispatcher but are not the block's children.
 BlockingLoop::~BlockingLoop() {
   if (!outermost_) return;
+  if (this_threads_loop->is_spent()) {
+    this_threads_loop = nullptr;
+    return;
+  }
   constexpr int kMostRounds = 64;  // One of them may yield for ever.
   for (int round = 0; round < kMostRounds && !os::has_lost_threads() && this_threads_loop->pump() != 0;) ++round;
   TaskQueue<DispatchedTask> left = std::exchange(this_threads_loop, nullptr)->close();
@@ -67,18 +72,22 @@ Context BlockingLoop::context_for(const Context& context) {
 
 void BlockingLoop::run(JobCore& job) const noexcept {
   auto& loop = static_cast<EventLoop&>(base_of(dispatcher_));
-  CompletionFlag flag(job, [owned = Ref(&loop)] { owned->wake(); });
+  CompletionFlag flag(job, [owned = Ref(&loop)] {
+    if (!owned->runs_on_this_thread()) owned->wake();
+  });
   const InlineQueue::Pause pause;
   BlockingWait wait(static_cast<TaskGroup*>(group_.get()), /*has_loop=*/true);
   const ExitWait exit_wait;
   const RunMarker marker(loop);
   job.start();
-  while (!flag.done.load()) {
+  for (TaskRun tasks; !flag.done.load();) {
     DispatchedTask* const task = loop.next_task();
     if (task != nullptr) {
       wait.offer_permit();
-      task->run();
+      tasks.run(*task);
+      if (!group_) continue;
     }
+    tasks.pause();
     const bool has_helped = group_ && !flag.done.load() && wait.help(task == nullptr && job.only_waits_outside(loop));
     if (task == nullptr && !has_helped && wait.prepare_to_sleep(flag.done)) loop.sleep(wait.next_look());
   }

@@ -136,12 +136,22 @@ void DispatchedContinuation::run() noexcept {
 
 // Whoever an OwnedScope's coroutine wakes inline may destroy that scope, and so waits until the coroutine suspends. Not
 // on a pool, where the coroutine may block for it in ways that weft cannot see.
+inline bool DispatchedContinuation::holds_back_wake_ups() const noexcept {
+  const auto* group = static_cast<const TaskGroup*>(group_of_tree());
+  return group != nullptr && group->is_owned_scopes() && !InlineQueue::is_open() && dispatcher().runs_on_this_thread();
+}
+
+void DispatchedContinuation::run_in_callers_loop() noexcept {
+  if (!claim()) return;
+  const RunMarker marker(&dispatcher(), nullptr);
+  std::optional<InlineQueue> woken;
+  if (holds_back_wake_ups()) woken.emplace(InlineQueue::Holds::WakeUps);
+  run_resume_loop(*this);
+}
+
 void DispatchedContinuation::run_here(bool displaced) noexcept {
   std::optional<InlineQueue> woken;
-  if (const auto* group = static_cast<const TaskGroup*>(group_of_tree());
-      group != nullptr && group->is_owned_scopes() && !InlineQueue::is_open() && dispatcher().runs_on_this_thread()) {
-    woken.emplace(InlineQueue::Holds::WakeUps);
-  }
+  if (holds_back_wake_ups()) woken.emplace(InlineQueue::Holds::WakeUps);
   const NestedLoop loop;
   loop_state.displaced = displaced;
   run_resume_loop(*this);

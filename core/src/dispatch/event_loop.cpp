@@ -2,21 +2,24 @@
 
 #include <mutex>
 #include <utility>
+#include <weft/scheduler/os.hpp>
 #include <weft/scheduler/prefetch.hpp>
 
 #include "dispatch/inline_queue.hpp"
+#include "dispatch/task_run.hpp"
 #include "dispatch/virtual_clock.hpp"
 
 namespace weft::detail {
 
-void EventLoop::dispatch(DispatchedTask& task) {
-  if (runs_on_this_thread()) {
-    take_arrivals();
-    queue_.push(task);
-    ++queued_;
-    if (has_host_.load()) wake_if_idle();
-    return;
-  }
+void EventLoop::dispatch_as(DispatchedTask& task, Placement /*placement*/) {
+  if (!runs_on_this_thread()) return add_arrival(task);
+  take_arrivals();
+  queue_.push(task);
+  ++queued_;
+  if (has_host_.load()) wake_if_idle();
+}
+
+WEFT_NOINLINE void EventLoop::add_arrival(DispatchedTask& task) {
   std::unique_lock lock(lock_);
   if (thread_.load() == 0) {
     lock.unlock();
@@ -28,8 +31,6 @@ void EventLoop::dispatch(DispatchedTask& task) {
   lock.unlock();
   if (must_wake) wake();
 }
-
-bool EventLoop::runs_on_this_thread() const noexcept { return thread_.load() == this_thread_number(); }
 
 void EventLoop::schedule_after(Duration delay, Timer& timer) {
   timer.dispatch_on_fire();
@@ -96,12 +97,13 @@ void EventLoop::forget_host() noexcept {
 void EventLoop::run_until(const std::atomic<bool>& done) noexcept {
   const InlineQueue::Pause pause;
   VirtualClock::BlockedCall call;
-  while (!done.load()) {
+  for (TaskRun tasks; !done.load();) {
     if (DispatchedTask* task = next_task()) {
-      task->run();
-    } else if (!done.load() && !VirtualClock::run_during(call)) {
-      sleep();
+      tasks.run(*task);
+      continue;
     }
+    tasks.pause();
+    if (!done.load() && !VirtualClock::run_during(call)) sleep();
   }
 }
 
@@ -114,10 +116,11 @@ std::size_t EventLoop::pump() noexcept {
   }
   take_arrivals();
   const std::size_t ready = queued_;
+  TaskRun tasks;
   for (std::size_t ran = 0; ran < ready; ++ran) {
     DispatchedTask* task = pop();
     if (task == nullptr) return ran;  // A nested loop has run the rest.
-    task->run();
+    tasks.run(*task);
   }
   return ready;
 }
@@ -133,9 +136,13 @@ DispatchedTask* EventLoop::next_task() noexcept {
   return pop();
 }
 
+// Reading the clock takes as long as a small task.
 void EventLoop::fire_due_timers() noexcept {
   if (timers_.empty()) return;
+  const Instant first = timers_.next_deadline();
+  if (os::is_far_ahead(first)) return;
   const Instant now = Clock::now();
+  if (first > now) return;
   while (TimerNode* timer = timers_.pop_due(now)) Access<Timer>::timer(*timer).fire();
 }
 

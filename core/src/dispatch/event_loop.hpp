@@ -21,8 +21,9 @@ namespace weft::detail {
 /// over all at once: before it adds a task itself, which keeps the order, and when it has run out.
 class EventLoop : public DispatcherCore {
  public:
-  void dispatch(DispatchedTask& task) final;
-  bool runs_on_this_thread() const noexcept final;
+  void dispatch(DispatchedTask& task) final { dispatch_as(task, Placement::Child); }
+  void dispatch_as(DispatchedTask& task, Placement placement) final;
+  bool runs_on_this_thread() const noexcept final { return thread_.load() == this_thread_number(); }
   void schedule_after(Duration delay, Timer& timer) final;
 
   /// Gives the loop to the calling thread. `wake_host`, if not null, is called when there is something new to pump();
@@ -31,6 +32,9 @@ class EventLoop : public DispatcherCore {
 
   /// Passes the timers to the spare pool, and returns the tasks that are left. Later ones go to dispatch_when_closed().
   TaskQueue<DispatchedTask> close() noexcept;
+
+  /// Whether it has no task or timer, and only the caller could give it one. It then need not be closed.
+  bool is_spent() const noexcept { return is_unique() && queued_ == 0 && arrived_.load() == 0 && timers_.empty(); }
 
   /// Runs tasks, and sleeps between them, until `done` is set. Whoever sets it calls wake() afterwards.
   void run_until(const std::atomic<bool>& done) noexcept;
@@ -59,6 +63,7 @@ class EventLoop : public DispatcherCore {
   virtual void dispatch_when_closed(DispatchedTask& task) = 0;
 
  private:
+  void add_arrival(DispatchedTask& task);
   void fire_due_timers() noexcept;
   void take_arrivals() noexcept;
   DispatchedTask* pop() noexcept;

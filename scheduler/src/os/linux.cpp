@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <climits>
 #include <cstdlib>
+#include <ctime>
 #include <memory>
 
 #include <weft/scheduler/os.hpp>
@@ -30,6 +31,14 @@ bool wait_while_equal(std::atomic<std::uint32_t>& word, std::uint32_t value, Ins
 }
 
 void wake(std::atomic<std::uint32_t>& word) noexcept { syscall(SYS_futex, &word, FUTEX_WAKE_PRIVATE, 1); }
+
+// The coarse clock is that of the last tick, and ticks are at most 10 ms apart.
+bool is_far_ahead(Instant time) noexcept {
+  constexpr std::chrono::milliseconds kManyTicks{100};
+  timespec tick{};
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &tick);
+  return time > Instant(std::chrono::seconds(tick.tv_sec) + std::chrono::nanoseconds(tick.tv_nsec) + kManyTicks);
+}
 
 std::string trusted_environment(const char* name) {
   const char* const value = secure_getenv(name);

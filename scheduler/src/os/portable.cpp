@@ -59,6 +59,8 @@ void wake(std::atomic<std::uint32_t>& word) noexcept {
   sleepers.changed.notify_all();
 }
 
+bool is_far_ahead(Instant /*time*/) noexcept { return false; }
+
 // Only traces show it.
 void name_this_thread(const std::string& prefix, std::size_t number) noexcept {
   own_name = make_thread_name(prefix, number);

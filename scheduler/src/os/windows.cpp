@@ -198,6 +198,8 @@ bool can_fence_all_threads() noexcept {
 
 void fence_all_threads() noexcept { FlushProcessWriteBuffers(); }
 
+bool is_far_ahead(Instant /*time*/) noexcept { return false; }
+
 // A mask covers one group of up to 64 CPUs. A process that has not been confined within its group may use every group.
 std::size_t usable_cpus() {
   DWORD_PTR own = 0;

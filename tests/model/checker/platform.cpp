@@ -46,6 +46,8 @@ void os::Thread::join() noexcept { model::join_thread(std::exchange(handle_, nul
 
 void os::Thread::detach() noexcept { handle_ = nullptr; }
 
+bool os::is_far_ahead(Instant /*time*/) noexcept { return false; }
+
 void os::name_this_thread(const std::string& /*prefix*/, std::size_t /*number*/) noexcept {}
 
 std::uint32_t os::id_of_this_thread() noexcept { return 1; }

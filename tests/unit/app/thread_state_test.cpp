@@ -75,6 +75,22 @@ TEST(ThreadLocalElement, IsRightWhenOneCoroutineResumesAnotherInline) {
   EXPECT_EQ(std::exchange(request, 0), 9);
 }
 
+TEST(ThreadLocalElement, DoesNotPassFromOneTaskOfANestedLoopToTheNext) {
+  std::vector<int> seen;
+  const auto note = [&] { seen.push_back(current_request()); };
+  run_blocking(Request(1), [&] {
+    run_blocking([&](Scope& scope) {
+      scope.launch(Request(2), note);
+      scope.launch(note);
+      scope.launch(Request(3), note);
+      scope.context().get<Dispatcher>()->dispatch(note);
+      scope.launch(note);
+    });
+    note();
+  });
+  EXPECT_THAT(seen, ElementsAre(2, 0, 3, 1, 0, 1));
+}
+
 TEST(ThreadLocalElement, IsSeenByTheHandlerOfAParentThatEndsWithItsChild) {
   int seen = 0;
   const ExceptionHandler handler([&](const Context&, const std::exception_ptr&) { seen = current_request(); });

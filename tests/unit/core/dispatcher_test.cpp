@@ -272,6 +272,25 @@ TEST(RunBlocking, LeavesItsDispatcherUsable) {
   EXPECT_EQ(run_blocking(loop, give_after(1ms, 3)), 3);
 }
 
+TEST(RunBlocking, RunsAPlainTaskThatIsLeftOnALoopWhichNobodyHolds) {
+  bool has_run = false;
+  run([&](Scope& scope) -> Task<> {
+    scope.context().get<Dispatcher>()->dispatch([&] { has_run = true; });
+    co_return;
+  });
+  EXPECT_TRUE(has_run);
+}
+
+TEST(RunBlocking, FiresATimerThatWasDistantWhileItsLoopIsNeverIdle) {
+  bool has_fired = false;
+  run([&](Scope& scope) -> Task<> {
+    scope.launch(yield_until([&] { return has_fired; }));
+    co_await delay(150ms);
+    has_fired = true;
+  });
+  EXPECT_TRUE(has_fired);
+}
+
 // kotlinx.coroutines 3983, the deadlock.
 TEST(RunBlocking, OnEveryWorkerAtOnceReturns) {
   Pool pool({.core_threads = 2});

@@ -14,6 +14,16 @@ class DispatchedTask : public Runnable {
 
  protected:
   ~DispatchedTask() = default;
+
+ private:
+  friend struct detail::Access<DispatchedTask>;
+
+  virtual bool is_coroutine() const noexcept { return false; }
+};
+
+template <>
+struct detail::Access<DispatchedTask> {
+  static bool is_coroutine(const DispatchedTask& task) noexcept { return task.is_coroutine(); }
 };
 
 }  // namespace weft

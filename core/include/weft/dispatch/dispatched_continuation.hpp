@@ -21,7 +21,9 @@ class DispatchedContinuation : public Coroutine {
 
   void run() noexcept final;
   void run_on_worker() noexcept final;
-  /// The same for one that is on this worker's CPU dispatcher, and is not revocable.
+  /// As run(), for a caller that has made the NestedLoop.
+  void run_in_callers_loop() noexcept;
+  /// As run_on_worker(), for one that is on this worker's CPU dispatcher, and is not revocable.
   void run_on_own_pool() noexcept;
 
   /// Only before completion.
@@ -38,6 +40,8 @@ class DispatchedContinuation : public Coroutine {
 
  private:
   const void* group() const noexcept final;
+  bool is_coroutine() const noexcept final { return true; }
+  bool holds_back_wake_ups() const noexcept;
   void dispatch(Placement placement) noexcept;
   bool try_dispatch(DispatcherCore& target, Shared* group, Placement placement);
   bool claim() noexcept;

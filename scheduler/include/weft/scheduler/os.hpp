@@ -15,6 +15,10 @@ namespace weft::detail::os {
 bool wait_while_equal(std::atomic<std::uint32_t>& word, std::uint32_t value, Instant deadline) noexcept;
 void wake(std::atomic<std::uint32_t>& word) noexcept;
 
+/// True only if `time` has not come. It is for a system that can tell that of a distant time at less cost than
+/// Clock::now(); on another it is always false.
+bool is_far_ahead(Instant time) noexcept;
+
 /// Names the calling thread "PREFIX-NUMBER" for debuggers, shortening the prefix if it must.
 void name_this_thread(const std::string& prefix, std::size_t number) noexcept;
 
