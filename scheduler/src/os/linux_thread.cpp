@@ -26,6 +26,22 @@ using CpuMask = std::array<cpu_set_t, 8>;  // 8192 CPUs, the most that a kernel 
 
 bool read_process_mask(CpuMask& mask) noexcept { return sched_getaffinity(getpid(), sizeof mask, mask.data()) == 0; }
 
+// From Linux 6.12, a thread that is woken takes the core at once from one with a longer time slice. Its share of the
+// time stays the same. The usual slice is 0.7 ms or more, and earlier kernels ignore this.
+void shorten_time_slice() noexcept {
+  constexpr std::uint64_t kSliceNanoseconds = 600'000;
+  struct {  // The first version of sched_attr, which glibc declares only from 2.41.
+    std::uint32_t size, policy;
+    std::uint64_t flags;
+    std::int32_t nice;
+    std::uint32_t priority;
+    std::uint64_t runtime, deadline, period;
+  } attributes{};
+  if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0 || attributes.policy != SCHED_OTHER) return;
+  attributes.runtime = std::min(attributes.runtime, kSliceNanoseconds);
+  syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
 }  // namespace
 
 // What the system refuses stays as the starter's: with no privilege, a thread may lower its priority but not raise it.
@@ -44,6 +60,7 @@ void take_process_mask_and_priority() noexcept {
   }
   sched_setscheduler(0, policy, &parameters);
   setpriority(PRIO_PROCESS, 0, nice);
+  shorten_time_slice();
 }
 
 std::size_t thread_local_bytes() noexcept {

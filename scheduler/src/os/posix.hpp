@@ -5,7 +5,7 @@
 
 namespace weft::detail::os {
 
-/// From a new thread, which has its starter's.
+/// From a new thread, which has its starter's. It may also ask to be quick to wake.
 void take_process_mask_and_priority() noexcept;
 
 /// False if the system does not say.

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
@@ -12,6 +13,7 @@
 #include <locale>
 #include <set>
 
+#include <weft/scheduler/os.hpp>
 #include <weft/scheduler/thread.hpp>
 #include "os/cgroup.hpp"
 #include "support/helpers.hpp"
@@ -141,6 +143,28 @@ TEST(Workers, HaveTheMaskAndPriorityOfTheProcessNotOfTheirStarter) {
       EXPECT_EQ(getpriority(PRIO_PROCESS, 0), may_raise_priority ? nice : 19);
     });
   }).join();
+}
+
+/// In nanoseconds. Zero before Linux 6.12, and under emulators that do not know the call.
+std::uint64_t own_time_slice() {
+  std::array<std::uint64_t, 6> attributes{};  // A sched_attr.
+  syscall(SYS_sched_getattr, 0, attributes.data(), sizeof attributes, 0);
+  return attributes[3];
+}
+
+TEST(Workers, HaveAShorterTimeSliceThanOtherThreads) {
+  const std::uint64_t usual = own_time_slice();
+  if (usual == 0 || sched_getscheduler(0) != SCHED_OTHER) GTEST_SKIP() << "threads have no slices of their own here";
+  CoroutineScheduler pool;
+  on_threads(pool, 1, TaskKind::Cpu, [&] { EXPECT_LT(own_time_slice(), usual); });
+  EXPECT_EQ(own_time_slice(), usual);
+}
+
+TEST(CoarseClock, CallsOnlyADistantTimeFarAhead) {
+  EXPECT_TRUE(detail::os::is_far_ahead(Clock::now() + 1h));
+  EXPECT_TRUE(detail::os::is_far_ahead(Instant::max()));
+  EXPECT_FALSE(detail::os::is_far_ahead(Clock::now()));
+  EXPECT_FALSE(detail::os::is_far_ahead(Instant::min()));
 }
 
 std::size_t stack_of_a_worker(const SchedulerOptions& options) {
