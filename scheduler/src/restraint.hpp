@@ -25,6 +25,9 @@ struct Steps {
 /// It spares its victim for as long as that takes steps more quickly than it did with help, and about as quickly as
 /// the two did together; up to a limit that doubles each time it is reached. Otherwise it helps for twice as long
 /// before it tries again.
+///
+/// It also spares, for a short while, a victim that it keeps robbing in vain. That is one which awaits each child as
+/// soon as it has started it, and every look at its queue costs it a cache miss.
 class Restraint {
  public:
   /// At each steal. `own` is the thief's count of steps.
@@ -55,10 +58,22 @@ class Restraint {
       rate_to_beat_ = std::max(kFaster * victims, kNearly * (victims + rate(own - own_before_, now - start_.time)));
       rounds_ = 0;
       next_look_ = kFirstLook;
+      is_brief_ = false;
     }
     busy_ += now - stolen_at_;
     if (now - start_.time >= least_help_) helped_ = nullptr;
   }
+
+  /// The awaited task that it went for was gone, or was not worth the visit.
+  void rob_in_vain(const Steps& victim) noexcept {
+    in_vain_ = std::min(in_vain_ + 1, kMostInVain);
+    if (in_vain_ < kFewestInVain) return;
+    spared_ = &victim;
+    rounds_ = 0;
+    next_look_ = kShortestAbsence << (in_vain_ - kFewestInVain);
+    is_brief_ = true;
+  }
+  void rob_with_gain() noexcept { in_vain_ = 0; }
 
   /// It turns to other work, or goes idle.
   void forget() noexcept { helped_ = spared_ = nullptr; }
@@ -71,6 +86,10 @@ class Restraint {
 
   /// The time until the first does not count, since the victim's cache is cold.
   void look(Instant now) noexcept {
+    if (is_brief_) {
+      spared_ = nullptr;
+      return;
+    }
     const Sample before = std::exchange(last_look_, {.steps = spared_->value(), .time = now});
     next_look_ += kBetweenLooks;
     if (rounds_ == kFirstLook && last_look_.steps != before.steps) {
@@ -104,6 +123,10 @@ class Restraint {
   // In rounds of a search, each of about a microsecond.
   static constexpr int kFirstLook = 32;
   static constexpr int kBetweenLooks = 96;
+  static constexpr int kShortestAbsence = 16;
+  // In a row. The absence doubles with each.
+  static constexpr int kFewestInVain = 3;
+  static constexpr int kMostInVain = 5;
 
   static double rate(std::uint64_t steps, Clock::duration time) noexcept {
     return static_cast<double>(steps) / (std::max(time, Clock::duration(1)) / kShortStep);
@@ -124,6 +147,8 @@ class Restraint {
   int rounds_ = 0;
   int next_look_ = 0;
   Clock::duration limit_{};
+  bool is_brief_ = false;
+  int in_vain_ = 0;
 };
 
 }  // namespace weft::detail

@@ -129,6 +129,7 @@ class Worker final : public LocalWorker {
   struct SmallSteal {
     Instant time;
     Worker* victim = nullptr;
+    bool was_awaited = false;
   };
 
   void run_tasks(Runnable* first) noexcept;
@@ -182,10 +183,10 @@ class Worker final : public LocalWorker {
   SchedulerState& pool_;
   bool searching_ = false;
   bool is_in_poll_ = false;
-  bool line_is_new_ = false;       // It came from the global queue in this slice.
   bool was_yielded_to_ = false;    // In this slice.
   bool turns_have_moved_ = false;  // In this slice.
   bool turns_go_first_ = false;    // The global queue had the last slice to itself.
+  bool line_is_new_ = false;       // It came from the global queue in this slice.
   bool owes_turn_ = false;         // A task has yielded by way of the global queue, where it looks like new work.
   bool is_crowded_ = false;        // It has had kManyTurns since it last slept. Others may hold them now.
   std::uint32_t until_cpu_turn_ = kBlockingTasksPerTurn;

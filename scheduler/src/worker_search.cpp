@@ -94,7 +94,8 @@ Runnable* Worker::search(bool woken) noexcept {
 // over. So if the few that it took last are already done, it stands aside for as long as that queue grows quickly.
 void Worker::let_batch_build_up() noexcept {
   const SmallSteal last = std::exchange(last_small_steal_, {});
-  if (last.time == Instant() || Clock::now() - last.time >= kWorthAVisit) return;
+  if (last.time == Instant() || Clock::now() - last.time >= kWorthAVisit) return restraint_.rob_with_gain();
+  if (last.was_awaited && last.victim->queue_.line_size() <= 1) return restraint_.rob_in_vain(last.victim->steps_);
   const auto queued = [&] {
     return last.victim != nullptr ? static_cast<std::int64_t>(last.victim->queue_.line_size()) : pool_.cpu_queue.size();
   };
@@ -180,7 +181,10 @@ Runnable* Worker::try_steal(bool closely) noexcept {
 Runnable* Worker::steal_from(Worker& victim, bool slot_too) noexcept {
   LocalQueue::Loot loot;
   victim.queue_.steal(loot, slot_too);
-  if (loot.count == 0) return nullptr;
+  if (loot.count == 0) {
+    if (restraint_.spared() == nullptr) restraint_.rob_in_vain(victim.steps_);
+    return nullptr;
+  }
   steals_.add(loot.count);
   line_is_new_ = false;
   const Instant now = Clock::now();
@@ -190,7 +194,7 @@ Runnable* Worker::steal_from(Worker& victim, bool slot_too) noexcept {
     await_review();
   }
   if (loot.count == 1) {
-    last_small_steal_ = {.time = now, .victim = &victim};
+    last_small_steal_ = {.time = now, .victim = &victim, .was_awaited = !loot.entries[0].is_independent()};
     return loot.entries[0].task();
   }
   for (std::size_t i = 1; i != loot.count; ++i) {

@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <vector>
+
 namespace weft::detail {
 namespace {
 
@@ -84,6 +86,24 @@ TEST_F(Thief, SparesAVictimThatNeedsFewerTasksAloneForMoreWork) {
     rounds = rounds_spared(1, /*awaits_rate=*/16);
   }
   EXPECT_GE(rounds, 1000);
+}
+
+TEST_F(Thief, BrieflySparesAVictimThatItKeepsRobbingInVainUntilOneRobberyPays) {
+  const auto absences = [this] {
+    std::vector<int> rounds;
+    for (int i = 0; i < 7; ++i) {
+      restraint_.rob_in_vain(victims_steps_);
+      rounds.push_back(rounds_spared(20));
+    }
+    return rounds;
+  };
+  const std::vector<int> expected{0, 0, 16, 32, 64, 64, 64};
+  EXPECT_EQ(absences(), expected);
+  restraint_.rob_with_gain();
+  EXPECT_EQ(absences(), expected);
+
+  help_for(100us, 2, 2);
+  EXPECT_GT(rounds_spared(4), 64) << "a trial is not cut short afterwards";
 }
 
 TEST_F(Thief, NeverSparesAVictimWhoseTasksWereLong) {
