@@ -80,11 +80,11 @@ WEFT_ALWAYS_INLINE inline Runnable* Worker::yield(Runnable& task) noexcept {
   if ((lines_to_look_in_ | lines_before_awaited_) != 0 && queue_.line_size() != 0) [[unlikely]] {
     promote_as_line_yields();
   }
-  is_crowded_ |= queue_.turn_count() >= kManyTurns;
+  if (!is_crowded_ && queue_.turn_count() >= kManyTurns) is_crowded_ = true;
   Runnable* const next = queue_.yield(task, to_others, is_crowded_);
   line_is_new_ = owes_turn_ = false;
   was_yielded_to_ = next != &task;
-  turns_have_moved_ |= !to_others;
+  if (!to_others) turns_have_moved_ = true;
   signal_spare_tasks();
   return next;
 }

@@ -78,6 +78,7 @@ class LocalQueue {
   WEFT_ALWAYS_INLINE Runnable* yield(Runnable& task, bool to_others, bool is_crowded) noexcept {
     return as_owner([this, to_others, is_crowded, yielder = &task]() WEFT_INLINE_LAMBDA -> Runnable* {
       const bool has_line = line_.newest() || line_.is_counted();
+      if (!has_line && !to_others && !has_slot_task()) return &turns_.rotate(*yielder);
       if (has_line && line_goes_first(*yielder, is_crowded)) {
         add_turn(*yielder, false);
         return pop_held();

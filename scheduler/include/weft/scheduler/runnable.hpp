@@ -1,5 +1,6 @@
 #pragma once
 
+#include <utility>
 #include <weft/scheduler/access.hpp>
 #include <weft/scheduler/compiler.hpp>
 
@@ -63,6 +64,14 @@ class TaskQueue {
     if (head_ == nullptr) tail_ = &task;
     task.next_in_queue = head_;
     head_ = &task;
+  }
+
+  /// push(), and then pop().
+  T& rotate(T& task) noexcept {
+    if (empty()) return task;
+    task.next_in_queue = nullptr;
+    std::exchange(tail_, &task)->next_in_queue = &task;
+    return static_cast<T&>(*std::exchange(head_, head_->next_in_queue));
   }
 
   /// Empties `other`.
