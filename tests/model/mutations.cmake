@@ -140,5 +140,6 @@ mutate(permit_returns_relaxed ${file} "word + count, " ${release} ${relaxed})
 
 set(file core/src/sync/permit_source.cpp)
 mutate(lock_does_not_guard_word ${file} " : " "word_.fetch_or(kGuarded, ${acquire})" "word_.load(${acquire})")
-mutate(coming_back_takes_regardless ${file} "has_taken || (" "free >= waiter.count_ && waiters_.empty()" true)
+mutate(coming_back_takes_regardless ${file} "has_taken || " "take_or_queue_locked(waiter.count_, &waiter, free)"
+       "(free -= waiter.count_, true)")
 mutate(withdrawal_grants_nothing ${file} "(waiter);\n  " "unlock_and_grant(free)" "unlock(free)")

@@ -7,4 +7,5 @@ target_sources(weft PRIVATE
   element_queue.cpp
   party.cpp
   permit_source.cpp
+  permit_wait.cpp
   semaphore.cpp)

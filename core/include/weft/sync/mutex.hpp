@@ -71,7 +71,7 @@ class WEFT_MUST_AWAIT Lock final : public Operation<MutexGuard>, PermitRequest {
   explicit Lock(PermitSource& permits) noexcept : PermitRequest(permits) {}
 
   WEFT_ALWAYS_INLINE bool start(Frame& caller) { return request(caller, 1, WaitTarget::Kind::Mutex); }
-  bool try_now(Frame& caller) noexcept { return try_take(caller, 1); }
+  bool try_now(Frame& caller) noexcept { return try_take(caller, 1, WaitTarget::Kind::Mutex); }
   Grant finish() noexcept { return {.permits = permits_, .frame = keep_permits(1)}; }
 };
 

@@ -36,6 +36,9 @@ class PermitWait final : public NamedWait, public RingNode<PermitWait>, Runnable
 
   enum class Stage : std::uint8_t { Asking, StandingBack, Withdrawn, Granted };
 
+  /// This thread gives permits back, to a waiter or not.
+  static void note_release(const PermitSource& source, bool has_waiters) noexcept;
+
   bool has_rival_workers() const noexcept;
   bool is_lock() const noexcept;
   bool has_just_passed_on() const noexcept;
@@ -70,8 +73,9 @@ class PermitSource : public Pooled {
   explicit PermitSource(std::size_t count) noexcept : word_(count), count_(count) {}
 
   /// False if too few are free, the word is guarded, or another thread changes it just then.
-  WEFT_ALWAYS_INLINE bool take_if_open(std::size_t count) noexcept {
-    std::size_t word = word_.load(std::memory_order_relaxed);
+  /// For a caller that knows `count` to be all of them, only one word will do. Loading it first would hold up the CAS.
+  WEFT_ALWAYS_INLINE bool take_if_open(std::size_t count, bool is_all = false) noexcept {
+    std::size_t word = is_all ? count : word_.load(std::memory_order_relaxed);
     if (static_cast<std::ptrdiff_t>(word) < static_cast<std::ptrdiff_t>(count)) [[unlikely]] {
       return false;
     }
@@ -80,11 +84,11 @@ class PermitSource : public Pooled {
   }
 
   /// False if it would have to wait.
-  bool try_take(std::size_t count) noexcept { return take_if_open(count) || take_guarded(count); }
+  bool try_take(std::size_t count) noexcept { return take_if_open(count) || take_or_queue(count, nullptr); }
 
   WEFT_ALWAYS_INLINE void release(std::size_t count) noexcept {
     holder_.store(nullptr, std::memory_order_relaxed);
-    std::size_t word = word_.load(std::memory_order_relaxed);
+    std::size_t word = count == count_ ? 0 : word_.load(std::memory_order_relaxed);
     while ((word & kGuarded) == 0) {
       race_point();
       if (word_.compare_exchange_weak(word, word + count, std::memory_order_release, std::memory_order_relaxed))
@@ -118,7 +122,6 @@ class PermitSource : public Pooled {
   static constexpr std::size_t kGuarded = ~(SIZE_MAX >> 1);  // The sign bit.
 
   bool take_or_queue(std::size_t count, PermitWait* waiter) noexcept;
-  bool take_guarded(std::size_t count) noexcept;
   void release_guarded(std::size_t count) noexcept;
   bool withdraw(PermitWait& waiter) noexcept;
   void stand_back(PermitWait& waiter) noexcept;
@@ -129,6 +132,7 @@ class PermitSource : public Pooled {
   // `free` is the number of free permits, from lock() until it is unlocked.
   std::size_t lock() noexcept;
   void unlock(std::size_t free) noexcept;
+  bool take_or_queue_locked(std::size_t count, PermitWait* waiter, std::size_t& free) noexcept;
   void unlock_and_grant(std::size_t free) noexcept;
   void unlock_and_grant_more(PermitWait& first, std::size_t free) noexcept;
   PermitWait* grant_first(std::size_t& free) noexcept;

@@ -30,15 +30,15 @@ class PermitRequest {
   ~PermitRequest() = default;
 
   /// As Operation::try_now().
-  WEFT_ALWAYS_INLINE bool try_take(Frame& caller, std::size_t count) noexcept {
+  WEFT_ALWAYS_INLINE bool try_take(Frame& caller, std::size_t count, WaitTarget::Kind kind) noexcept {
     taker_ = &caller;
-    return permits_->take_if_open(count);
+    return permits_->take_if_open(count, /*is_all=*/kind == WaitTarget::Kind::Mutex);
   }
 
   /// As Operation::start(). It spends the budget, before it takes anything.
   WEFT_ALWAYS_INLINE bool request(Frame& caller, std::size_t count, WaitTarget::Kind kind) {
     const bool must_give_way = Coroutine::must_give_way();
-    if (!must_give_way && !caller.coroutine().is_cancelled() && try_take(caller, count)) [[likely]] {
+    if (!must_give_way && !caller.coroutine().is_cancelled() && try_take(caller, count, kind)) [[likely]] {
       return false;
     }
     taker_ = nullptr;
@@ -79,7 +79,7 @@ class WEFT_MUST_AWAIT Acquire final : public Operation<Guard>, PermitRequest {
       : PermitRequest(permits), count_(count), kind_(kind) {}
 
   WEFT_ALWAYS_INLINE bool start(Frame& caller) { return request(caller, count_, kind_); }
-  bool try_now(Frame& caller) noexcept { return try_take(caller, count_); }
+  bool try_now(Frame& caller) noexcept { return try_take(caller, count_, kind_); }
 
   Result<Guard> finish() noexcept {
     if (keep_permits(count_) == nullptr) return Result<Guard>::cancelled();
