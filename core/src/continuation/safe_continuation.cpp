@@ -1,5 +1,6 @@
 #include <memory>
 #include <weft/continuation/safe_continuation.hpp>
+#include <weft/scheduler/prefetch.hpp>
 
 namespace weft::detail {
 namespace {
@@ -38,7 +39,10 @@ void SafeContinuation::drop_belongings() noexcept {
   if (retains_coroutine_) coroutine_.release();
 }
 
+// The frame and the job may both be in another core's cache, and need not come one after the other. Likewise in
+// close().
 void SafeContinuation::deliver_outside_block(bool intercepted) noexcept {
+  prefetch_to_write(&coroutine_, kCacheLine);
   intercepted ? wait_.resume() : wait_.resume_here(/*displaced=*/true);
 }
 
@@ -90,9 +94,9 @@ void SafeContinuation::leave() noexcept {
 }
 
 void CallbackWait::listen_in_block() noexcept {
-  if (is_listening_ || continuation_->over_in_block) return;
-  is_listening_ = listen();
-  if (!is_listening_) continuation_->over_in_block = withdraw();
+  if (continuation_->is_listening_ || continuation_->over_in_block) return;
+  continuation_->is_listening_ = listen();
+  if (!continuation_->is_listening_) continuation_->over_in_block = withdraw();
 }
 
 // If a resume got in first on another thread, it is about to touch this Wait, so close() must still wait for it.
@@ -102,17 +106,18 @@ void CallbackWait::block_threw() noexcept {
 }
 
 bool CallbackWait::close(Ref<ContinuationCore> handle, ContinuationCore* outer_block) noexcept {
+  prefetch_to_write(&waiter(), kCacheLine);
   handle = {};  // If it is the last, this resumes the continuation, still inside its block.
   current_block = outer_block;
   const bool is_over = continuation_->over_in_block;
-  if (!is_over) waiter().set_awaits_callback(on_cancel_ != OnCancel::Abandon);
-  if (is_listening_) return suspend_after_listening(is_over);
+  if (!is_over) waiter().set_awaits_callback(continuation_->on_cancel_ != OnCancel::Abandon);
+  if (continuation_->is_listening_) return suspend_after_listening(is_over);
   if (is_over) return false;
-  return on_cancel_ == OnCancel::Ignore ? suspend_uncancellable() : suspend();
+  return continuation_->on_cancel_ == OnCancel::Ignore ? suspend_uncancellable() : suspend();
 }
 
 bool CallbackWait::withdraw() noexcept {
-  if (on_cancel_ == OnCancel::AskToStop) {
+  if (continuation_->on_cancel_ == OnCancel::AskToStop) {
     if (continuation_->state.is_open()) continuation_->fire_handler();
     return false;
   }
@@ -124,7 +129,7 @@ bool CallbackWait::withdraw() noexcept {
 // True if the value is discarded.
 bool CallbackWait::leave(const Outcome& result) noexcept {
   waiter().set_awaits_callback(false);
-  const bool discard = on_cancel_ == OnCancel::Abandon && result.ok() && waiter().is_cancelled();
+  const bool discard = continuation_->on_cancel_ == OnCancel::Abandon && result.ok() && waiter().is_cancelled();
   if (discard) continuation_->fire_handler();
   continuation_->leave();
   return discard;

@@ -31,7 +31,9 @@ class [[nodiscard]] StateLock {
       return;
     }
     bias_ = nullptr;
-    state = lock_shared(coroutine);
+    if (!try_set_bit_if_shared(coroutine, state)) [[unlikely]] {
+      state = lock_shared(coroutine);
+    }
     held_ = &coroutine;
   }
 
@@ -39,7 +41,7 @@ class [[nodiscard]] StateLock {
     if (try_enter(coroutine)) [[likely]] {
       return true;
     }
-    if (coroutine.bias_.load(std::memory_order_acquire) != nullptr || !try_set_bit(coroutine, state)) return false;
+    if (!try_set_bit_if_shared(coroutine, state)) return false;
     bias_ = nullptr;
     held_ = &coroutine;
     return true;
@@ -103,6 +105,10 @@ class [[nodiscard]] StateLock {
     // Acquire, pairing with unlock().
     return coroutine.word_.compare_exchange_strong(expected, locked.word(), std::memory_order_acq_rel,
                                                    std::memory_order_relaxed);
+  }
+
+  WEFT_ALWAYS_INLINE static bool try_set_bit_if_shared(const Coroutine& coroutine, State& before) noexcept {
+    return coroutine.bias_.load(std::memory_order_acquire) == nullptr && try_set_bit(coroutine, before);
   }
 
   /// Returns the word once it is not locked.

@@ -43,10 +43,10 @@ class ContinuationCore : public Pooled {
 
   virtual Context context() const = 0;
 
+  Outcome* result;  ///< A Result<T>. Only for whoever took the continuation.
   ContinuationState state;
   /// Resumed or cancelled by the thread that runs its block, so that no Decision is needed. Only that thread's.
   bool over_in_block = false;
-  Outcome* result;  ///< A Result<T>. Only for whoever took the continuation.
 
  protected:
   explicit ContinuationCore(Outcome* destination) noexcept : result(destination) {}

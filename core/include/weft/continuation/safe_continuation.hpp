@@ -33,7 +33,7 @@ class CallbackWait;
 class SafeContinuation final : public ContinuationCore {
  public:
   SafeContinuation(CallbackWait& wait, Coroutine& coroutine, Outcome& destination, OnCancel on_cancel) noexcept
-      : ContinuationCore(&destination), wait_(wait), coroutine_(coroutine), on_cancel_(on_cancel) {}
+      : ContinuationCore(&destination), on_cancel_(on_cancel), wait_(wait), coroutine_(coroutine) {}
   ~SafeContinuation() override {
     if (handler_.load(std::memory_order_relaxed) != nullptr || retains_coroutine_) [[unlikely]] {
       drop_belongings();
@@ -52,31 +52,35 @@ class SafeContinuation final : public ContinuationCore {
   void leave() noexcept;
 
  private:
+  friend class CallbackWait;
+
   void deliver_outside_block(bool intercepted) noexcept override;
   void run(CancellationHandler* handler) noexcept;
   void drop_belongings() noexcept;
 
+  bool retains_coroutine_ = false;
+  bool is_listening_ = false;  // Only for the thread that runs its block.
+  const OnCancel on_cancel_;
   CallbackWait& wait_;    // Alive for whoever took the continuation.
   Coroutine& coroutine_;  // Alive while it waits; retained by leave() if handles remain.
   std::atomic<CancellationHandler*> handler_{nullptr};
-  bool retains_coroutine_ = false;
-  const OnCancel on_cancel_;
 };
 
 /// The waiting side of a SafeContinuation.
 class CallbackWait : public Wait {
  protected:
-  explicit CallbackWait(OnCancel on_cancel) noexcept : on_cancel_(on_cancel) {}
+  CallbackWait() noexcept {}  // NOLINT(modernize-use-equals-default): that would have it zeroed.
+  CallbackWait(CallbackWait&& /*unstarted*/) noexcept : CallbackWait() {}
   ~CallbackWait() = default;
 
   /// Operation::start(): calls `block` with a Handle, whose resume fills `result`.
   template <class Handle, class F>
-  WEFT_ALWAYS_INLINE bool run_block(Frame& caller, Outcome& result, F& block, bool intercepted) {
+  WEFT_ALWAYS_INLINE bool run_block(Frame& caller, Outcome& result, F& block, OnCancel on_cancel, bool intercepted) {
     bind(caller);
     Coroutine& coroutine = waiter();
-    const bool cancelled = on_cancel_ != OnCancel::Ignore && coroutine.is_cancelled();
-    if (cancelled && on_cancel_ == OnCancel::AskToStop) return false;
-    auto* const continuation = new SafeContinuation(*this, coroutine, result, on_cancel_);
+    const bool cancelled = on_cancel != OnCancel::Ignore && coroutine.is_cancelled();
+    if (cancelled && on_cancel == OnCancel::AskToStop) return continuation_ = nullptr, false;
+    auto* const continuation = new SafeContinuation(*this, coroutine, result, on_cancel);
     continuation_ = continuation;
     if (cancelled) [[unlikely]] {
       continuation->over_in_block = withdraw();
@@ -93,7 +97,7 @@ class CallbackWait : public Wait {
     // Resumed inside the block, which kept no handle: nobody else can reach the continuation, so it goes at once.
     // A block that takes a reference leaves the handle here.
     const std::uint32_t own_handles = kept.get() == continuation ? 1 : 0;
-    if (continuation->over_in_block && continuation->state.handles() == own_handles && !is_listening_ &&
+    if (continuation->over_in_block && continuation->state.handles() == own_handles && !continuation->is_listening_ &&
         !coroutine.is_cancelled()) [[likely]] {
       if (own_handles != 0) kept.leak();
       current_block = outer;
@@ -120,9 +124,7 @@ class CallbackWait : public Wait {
   bool leave(const Outcome& result) noexcept;
   bool withdraw() noexcept override;
 
-  SafeContinuation* continuation_ = nullptr;
-  OnCancel on_cancel_;
-  bool is_listening_ = false;
+  SafeContinuation* continuation_;  // Unset until it starts.
 };
 
 }  // namespace weft::detail

@@ -48,9 +48,9 @@ class WEFT_MUST_AWAIT Suspend final : public Operation<T>, CallbackWait {
 
  public:
   Suspend(F block, OnCancel on_cancel, bool intercepted)
-      : CallbackWait(on_cancel), intercepted_(intercepted), block_(std::move(block)) {}
+      : on_cancel_(on_cancel), intercepted_(intercepted), block_(std::move(block)) {}
 
-  bool start(Frame& caller) { return run_block<Handle>(caller, result_, block_, intercepted_); }
+  bool start(Frame& caller) { return run_block<Handle>(caller, result_, block_, on_cancel_, intercepted_); }
 
   Result<T>&& finish() noexcept {
     if (conclude(result_)) result_.set_exception(std::move(thrown_));
@@ -58,6 +58,7 @@ class WEFT_MUST_AWAIT Suspend final : public Operation<T>, CallbackWait {
   }
 
  private:
+  OnCancel on_cancel_;
   bool intercepted_;
   F block_;
   Result<T> result_;

@@ -261,7 +261,7 @@ class ResultJob : public JobCore {
   ResultJob(KindBits kind, StateBits state, std::source_location site) noexcept
       : JobCore(kind, State(kHasDestructor ? state | kHoldsResult : state, 1), site) {}
 
-  Result<T> result;
+  [[no_unique_address]] Result<T> result;  // A small block fits in its padding.
 
  protected:
   static constexpr bool kHasDestructor = !std::is_void_v<T> && !std::is_trivially_destructible_v<T>;

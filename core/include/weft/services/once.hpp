@@ -80,7 +80,10 @@ class WEFT_MUST_AWAIT GetOnce final : public Operation<OnceValue<T>> {
   enum class State : std::uint8_t { Loaded, Loading, Cancelled };
 
   bool has_value() const noexcept { return state_ == State::Loaded; }
-  OnceValue<T> take_value() const { return value_->value(); }
+  OnceValue<T> take_value() const {
+    WEFT_ASSUME(value_->ok());
+    return value_->value();
+  }
   Result<OnceValue<T>> result() noexcept {
     if (state_ == State::Loading) return load_.finish();
     return state_ == State::Loaded ? refer_to(*value_) : Result<OnceValue<T>>::cancelled();
