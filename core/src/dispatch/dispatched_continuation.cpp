@@ -52,7 +52,7 @@ void DispatchedContinuation::schedule(Placement placement) noexcept {
 }
 
 // Once queued, the coroutine may end, and drop its own reference to the dispatcher. A pool outlives a dispatch anyway.
-WEFT_NOINLINE void DispatchedContinuation::dispatch(Placement placement) noexcept {
+WEFT_NOINLINE WEFT_FLATTEN void DispatchedContinuation::dispatch(Placement placement) noexcept {
   const Ref keep = RunMarker::keep(dispatcher().cpu_pool() == nullptr ? &dispatcher() : nullptr);
   dispatch(dispatcher(), group_of_tree(), placement);
 }
@@ -71,8 +71,14 @@ void DispatchedContinuation::dispatch(DispatcherCore& target, Shared* group, Pla
   } catch (...) {
     failure = std::current_exception();
   }
+  run_undispatched(is_refused ? &failure : nullptr, group, placement);
+}
+
+// It needs no dispatch, or else its dispatcher has refused it: with `*refusal`, or by cancelling it if that is null.
+WEFT_NOINLINE void DispatchedContinuation::run_undispatched(const std::exception_ptr* refusal, Shared* group,
+                                                            Placement placement) noexcept {
   if (!claim()) return;
-  if (is_refused) abort(failure);
+  if (refusal != nullptr) abort(*refusal);
   if (top_ == nullptr && InlineQueue::try_run_now(*this)) return;
   if (InlineQueue::is_open() && main_event_loop().runs_on_this_thread()) main_event_loop().wake_if_idle();
   if (group != nullptr && InlineQueue::is_open()) {

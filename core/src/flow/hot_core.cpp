@@ -191,9 +191,9 @@ class HotCore final : public HotNode {
     void pass(std::size_t count, Aftermath& after) noexcept {
       const Index from = position();
       cursor_ = from + (count - std::exchange(passed_, count));
-      --core_.cursors_at(from);
+      const bool was_last_there = --core_.cursors_at(from) == 0;
       ++core_.cursors_at(cursor_);
-      if (from == core_.slowest_) core_.settle(after);
+      if (was_last_there && from == core_.slowest_) core_.settle(after);
     }
 
     bool fill(Aftermath& after) noexcept {

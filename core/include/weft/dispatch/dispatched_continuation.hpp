@@ -44,6 +44,7 @@ class DispatchedContinuation : public Coroutine {
   bool holds_back_wake_ups() const noexcept;
   void dispatch(Placement placement) noexcept;
   bool try_dispatch(DispatcherCore& target, Shared* group, Placement placement);
+  void run_undispatched(const std::exception_ptr* refusal, Shared* group, Placement placement) noexcept;
   bool claim() noexcept;
   void run_elsewhere_on_worker() noexcept;
 };
