@@ -83,6 +83,12 @@ class PairingTest(CompareTest):
         kotlin, weft = "kotlin yield 2", "weft yield 2"
         self.assertEqual(self.log(), ["start kotlin", "warm kotlin 5", kotlin, weft, weft, kotlin, kotlin, weft])
 
+    def test_rows_with_no_jvm_run_first_but_keep_their_place_in_the_report(self) -> None:
+        script = {"weft yield": [1], "kotlin yield": [10], "weft cancel": [1], "tokio cancel": [10]}
+        self.compare(script, "yield cancel --rounds=1 --targets-only", 0)
+        self.assertLess(self.log().index("weft cancel 2"), self.log().index("start kotlin"))
+        self.assertEqual([row["row"] for row in self.results()["rows"]], ["yield", "cancel"])
+
     def test_a_native_peer_gets_a_fresh_process_for_each_turn(self) -> None:
         self.compare({"weft cancel": [1], "tokio cancel": [10]}, "cancel --rounds=2 --targets-only", 0)
         self.assertEqual(self.log().count("start tokio"), 2)

@@ -133,7 +133,9 @@ class Session:
             entries = [entry for row in group for entry in versus_peers.entries(row, workers, targets_only)]
             return Heat(workload, entries, lambda: [versus_peers.judge(row, self.samples, workers) for row in group])
 
-        self.run([heat(workload) for workload in dict.fromkeys(row.peers_call_it for row in rows)])
+        # After a JVM has freed its heap, a virtual machine can stall again and again for ten seconds.
+        heats = [heat(workload) for workload in dict.fromkeys(row.peers_call_it for row in rows)]
+        self.run(sorted(heats, key=lambda heat: any(entry.contender.program == "kotlin" for entry in heat.entries)))
         self.record.whole = len(rows) == len(ROWS) and not (targets_only or self.record.skipped or self.samples.failures)
         outcomes = [versus_peers.judge(row, self.samples, workers) for row in rows]
         footnote = f"Medians of paired ratios, on a logarithmic scale. {workers} workers on {self.record.hardware}."
