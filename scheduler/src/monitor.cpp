@@ -75,6 +75,15 @@ void Monitor::wake_by(Instant deadline) noexcept {
   }
 }
 
+Runnable* Monitor::take_own_due_timers() noexcept {
+  Shard& own = own_shard();
+  if (own.timers.empty()) return nullptr;
+  const Instant deadline = own.timers.next_deadline();
+  if (os::is_far_ahead(deadline)) return nullptr;
+  const Instant now = Clock::now();
+  return deadline <= now && own.turn.load() % 2 == 0 && own.try_claim(now) ? &own : nullptr;
+}
+
 void Monitor::close_timers() noexcept {
   for (Shard& shard : shards()) shard.timers.close();
 }
@@ -129,9 +138,7 @@ Instant Monitor::dispatch_due_shards(Instant now) noexcept {
       continue;
     }
     if (!pool_.permits.census().watched) static_cast<void>(pool_.permits.start_watch());
-    if (!is_attended) {
-      shard.last_begun.store(now, std::memory_order_relaxed);
-      shard.is_dispatched.store(true);
+    if (!is_attended && shard.try_claim(now)) {
       pool_.share(shard, TaskKind::Cpu);
     } else if (const Instant stall = shard.stalls_at(turn); stall > now) {
       first = std::min(first, stall);
@@ -173,6 +180,12 @@ void Monitor::Shard::run() noexcept {
     return monitor->pool_.share(*this, TaskKind::Cpu);
   is_dispatched.store(false);
   monitor->wake_by(timers.next_deadline());
+}
+
+bool Monitor::Shard::try_claim(Instant now) noexcept {
+  if (is_dispatched.load()) return false;
+  last_begun.store(now, std::memory_order_relaxed);
+  return !is_dispatched.exchange(true);
 }
 
 Instant Monitor::Shard::stalls_at(std::uint64_t of_turn) const noexcept {

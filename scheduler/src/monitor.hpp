@@ -44,6 +44,9 @@ class Monitor {
   /// A timer has been added with this deadline.
   void wake_by(Instant deadline) noexcept;
   void close_timers() noexcept;
+  /// For a worker that has run out of tasks: the task that expires its own shard, if that is due and not yet queued.
+  /// So it need not search or sleep until the monitor has noticed.
+  Runnable* take_own_due_timers() noexcept;
 
   /// Before the thread starts.
   void set_time_slice(Duration slice) noexcept { time_slice_ = slice; }
@@ -57,6 +60,8 @@ class Monitor {
   /// Only the thread that has the turn expires timers, so they keep their order unless it stalls and loses that.
   struct alignas(kCacheLine) Shard final : Runnable {
     void run() noexcept override;
+    /// True if the caller must now queue it, or run it.
+    bool try_claim(Instant now) noexcept;
     /// False if another thread has the turn.
     bool try_expire_due() noexcept;
     Instant stalls_at(std::uint64_t of_turn) const noexcept;

@@ -135,6 +135,7 @@ WEFT_NOINLINE Runnable* Worker::next_task_slow() noexcept {
   if (Runnable* task = needs_attention() ? attend() : nullptr) return task;
   if (Runnable* task = queue_.pop()) return task;
   if (Runnable* task = next_line()) return task;
+  if (Runnable* timers = pool_.monitor.take_own_due_timers()) return timers;
   return search(false);
 }
 

@@ -4,6 +4,7 @@ weft_gtest(scheduler_test OPTIMISED
   hooks_test.cpp
   hop_record_test.cpp
   metrics_test.cpp
+  monitor_test.cpp
   os_test.cpp
   poller_test.cpp
   queues_test.cpp
