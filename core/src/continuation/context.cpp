@@ -87,9 +87,12 @@ std::vector<Context> Context::split() const {
 Context operator+(const Context& left, const Context& right) {
   const detail::ContextParts& a = detail::parts_of(left);
   const detail::ContextParts& b = detail::parts_of(right);
-  return detail::Access<Context>::make({.dispatcher = b.dispatcher ? b.dispatcher : a.dispatcher,
-                                        .elements = detail::Elements::merge(a.elements.get(), b.elements.get()),
-                                        .job = b.job ? b.job : a.job});
+  Context sum;  // Filled in place: moving parts that have just been stored would stall.
+  detail::ContextParts& parts = detail::Access<Context>::parts(sum);
+  parts.dispatcher = b.dispatcher ? b.dispatcher : a.dispatcher;
+  parts.elements = detail::Elements::merge(a.elements.get(), b.elements.get());
+  parts.job = b.job ? b.job : a.job;
+  return sum;
 }
 
 }  // namespace weft

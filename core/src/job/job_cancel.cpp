@@ -64,14 +64,17 @@ class [[nodiscard]] InGroup {
  public:
   /// It does nothing for null.
   explicit InGroup(const Shared* group) noexcept {
-    if (group == nullptr) [[likely]] {
-      return;
+    if (group != nullptr) [[unlikely]] {
+      enter(*group);
     }
-    resumed_.emplace();
-    marker_.emplace(nullptr, group);
   }
 
  private:
+  WEFT_NOINLINE void enter(const Shared& group) noexcept {
+    resumed_.emplace();
+    marker_.emplace(nullptr, &group);
+  }
+
   std::optional<InlineQueue> resumed_;
   std::optional<RunMarker> marker_;
 };

@@ -110,6 +110,7 @@ namespace detail {
 template <>
 struct Access<Context> {
   static Context make(ContextParts parts) noexcept { return Context(std::move(parts)); }
+  static ContextParts& parts(Context& context) noexcept { return context.parts_; }
   static const ContextParts& parts(const Context& context) noexcept { return context.parts_; }
 };
 
