@@ -107,7 +107,7 @@ bool CoroutineScheduler::is_abandoned() const noexcept { return state_->phase() 
 
 bool CoroutineScheduler::owns_this_thread() const noexcept { return Worker::pool_of_this_thread() == state_; }
 
-std::size_t CoroutineScheduler::thread_count() const noexcept { return state_->workers.thread_count(); }
+std::size_t CoroutineScheduler::thread_count() const noexcept { return state_->workers.live_thread_count(); }
 
 std::vector<std::string> CoroutineScheduler::busy_threads() const { return state_->workers.busy_workers(); }
 

@@ -98,6 +98,7 @@ os::Thread WorkerSet::make_thread(Worker& worker) const {
 void WorkerSet::add_thread(Worker& worker, os::Thread thread) noexcept {
   members_[worker.index()].thread = std::move(thread);
   ++threads_started_;
+  live_threads_.fetch_add(1, std::memory_order_relaxed);
   retry_pause_ = {};
   has_started_.store(true, std::memory_order_relaxed);
   short_of_threads_.store(false, std::memory_order_relaxed);
@@ -142,6 +143,7 @@ bool WorkerSet::try_retire(Worker& worker) noexcept {
   os::Thread previous = std::exchange(last_retired_, std::move(members_[worker.index()].thread));
   if (is_spare_pool_thread()) last_retired_.detach();  // That pool is never joined.
   release_worker(worker);
+  live_threads_.fetch_sub(1, std::memory_order_relaxed);
   lock.unlock();
   if (previous.joinable()) previous.join();
   return true;
@@ -205,6 +207,7 @@ void WorkerSet::join_all() {
   lock.lock();
   for (Member& member : members_) member.has_thread = false;
   threads_.store(0, std::memory_order_relaxed);
+  live_threads_.store(0, std::memory_order_relaxed);
   joining_ = false;
   all_idle_.notify_all();
 }

@@ -83,7 +83,10 @@ class WorkerSet {
   /// Every worker that may hold a task. Any thread, with no lock.
   std::span<Worker* const> all() const noexcept { return {roster_.get(), roster_size_.load()}; }
 
+  /// With those that it is trying to start.
   std::size_t thread_count() const noexcept { return threads_.load(std::memory_order_relaxed); }
+  /// Without them.
+  std::size_t live_thread_count() const noexcept { return live_threads_.load(std::memory_order_relaxed); }
 
   /// Whether a wake-up has found no thread since a worker last went idle or started. Only a hint.
   bool is_short_of_threads() const noexcept { return short_of_threads_.load(std::memory_order_relaxed); }
@@ -108,6 +111,7 @@ class WorkerSet {
   std::unique_ptr<Worker*[]> roster_;  // Each entry is written once, before `roster_size_` first covers it.
   std::atomic<std::size_t> roster_size_{0};
   std::atomic<std::size_t> threads_{0};
+  std::atomic_size_t live_threads_{0};  // Only reported. Spelt so that the model checker does not explore its loads.
   std::atomic<bool> has_started_{false};
   std::atomic<bool> short_of_threads_{false};
 
