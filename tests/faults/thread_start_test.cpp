@@ -68,9 +68,9 @@ TEST(ThreadStartFailure, TheWorkGoesOnWithTheThreadThatThereIs) {
       scope.launch(pool.io(), [&] { ++ran; });
     }
   });
-  delete broken;
   EXPECT_EQ(ran, 300);
   EXPECT_EQ(pool.scheduler().thread_count(), 1U);
+  delete broken;  // Only now, since a retry that is under way may then succeed.
 }
 
 TEST(ThreadStartFailure, ABlockingTaskIsNotStarvedByEndlessCpuWork) {
